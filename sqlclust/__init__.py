@@ -1,0 +1,1 @@
+"""Clustering for people who live in SQL."""

@@ -1,0 +1,1 @@
+"""Metrics, the k-d tree and blocked distances."""

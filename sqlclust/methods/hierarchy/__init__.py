@@ -1,0 +1,1 @@
+"""Hierarchical clustering: building trees and cutting them."""

@@ -1,0 +1,1 @@
+"""Threads, compilation, progress, cancellation and the memory budget."""

@@ -1,0 +1,59 @@
+"""Numba itself: its disk cache, and telling the user when it compiles."""
+
+import os
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from typing import Any
+
+import numba
+from numba.core import event
+
+from sqlclust.runtime.job import current_job
+
+
+def make_dispatcher(function: Callable[..., Any], options: dict[str, Any]) -> Any:
+    dispatcher = numba.njit(**options | {"cache": False})(function)
+    if options.get("cache"):
+        # Numba tries the package's folder, then the user's cache folder; with neither, run uncached.
+        with suppress(RuntimeError):
+            dispatcher.enable_caching()
+            # Numba watches the kernel's own file only, and would keep a stale copy of a callee.
+            dispatcher._cache._cache_file._source_stamp = _source_stamp(function.__module__)
+    return dispatcher
+
+
+@cache
+def _source_stamp(module: str) -> tuple[tuple[str, int], ...]:
+    """When the module, and each module whose kernels it imports, last changed."""
+    found, pending = {module}, [module]
+    while pending:
+        values = list(vars(sys.modules[pending.pop()]).values())
+        new = {value.__module__ for value in values if hasattr(value, "py_func")} - found
+        found |= new
+        pending += new
+    return tuple((name, os.stat(str(sys.modules[name].__file__)).st_mtime_ns) for name in sorted(found))
+
+
+class _CompileNotice(event.Listener):
+    def __init__(self) -> None:
+        self._told = False
+        self._depth = 0  # Numba compiles under one lock, callees inside their callers
+
+    def on_start(self, started: Any) -> None:
+        self._depth += 1
+        if not started.data["dispatcher"].py_func.__module__.startswith("sqlclust."):
+            return
+        current_job().compiling = True
+        if not self._told:
+            self._told = True
+            print("sqlclust: compiling for this machine, once; later runs start at once.", file=sys.stderr)
+
+    def on_end(self, _: Any) -> None:
+        self._depth -= 1
+        if not self._depth:
+            current_job().compiling = False
+
+
+event.register("numba:compile", _CompileNotice())

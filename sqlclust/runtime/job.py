@@ -1,0 +1,51 @@
+"""One running call: its threads, its memory limit, its progress and its cancel token."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from sqlclust.runtime.arrays import Bools
+from sqlclust.runtime.errors import CancelledError
+
+
+@dataclass(eq=False)
+class Job:
+    threads: int = os.cpu_count() or 1
+    memory_limit: float = float("inf")
+    # An array, so that a kernel that cannot return between blocks can watch it.
+    stop: Bools = field(default_factory=lambda: np.zeros(1, np.bool_))
+    stage: str = ""
+    fraction: float | None = None
+    compiling: bool = False
+
+    def cancel(self) -> None:
+        self.stop[0] = True
+
+    @contextmanager
+    def running(self) -> Iterator["Job"]:
+        token = _current.set(self)
+        try:
+            yield self
+        finally:
+            _current.reset(token)
+
+
+_current: ContextVar[Job | None] = ContextVar("job", default=None)
+
+
+def current_job() -> Job:
+    """The job of this call; outside SQL, a default one."""
+    return _current.get() or Job()
+
+
+def checkpoint(stage: str | None = None, fraction: float | None = None) -> None:
+    """Record progress, and raise if the user has cancelled. Call it a few times a second."""
+    job = current_job()
+    if job.stop[0]:
+        raise CancelledError
+    if stage is not None:
+        job.stage, job.fraction = stage, fraction

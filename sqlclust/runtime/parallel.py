@@ -1,0 +1,65 @@
+"""Running kernels on the job's threads."""
+
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextvars import ContextVar, copy_context
+from itertools import count
+from typing import Any, TypeVar
+
+from sqlclust.runtime.jit import is_small_job
+from sqlclust.runtime.job import checkpoint, current_job
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+_nested = ContextVar("nested", default=False)
+_pool: ThreadPoolExecutor
+
+
+def _start_pool() -> None:
+    global _pool
+    _pool = ThreadPoolExecutor(max(32, os.cpu_count() or 1), "sqlclust")
+
+
+_start_pool()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_start_pool)
+
+
+def thread_count() -> int:
+    """How many threads the next `map_parallel` may use."""
+    return 1 if _nested.get() or is_small_job() else current_job().threads
+
+
+def map_parallel(function: Callable[[T], R], items: Sequence[T], stage: str | None = None) -> list[R]:
+    """Apply `function` to each item, with a checkpoint before each. Calls inside it run serially."""
+    results: list[Any] = [None] * len(items)
+    failures: dict[int, BaseException] = {}
+    tickets = count()
+    helpers = min(thread_count(), len(items)) - 1
+
+    def work() -> None:
+        _nested.set(_nested.get() or helpers > 0)
+        while not failures and (index := next(tickets)) < len(items):
+            try:
+                checkpoint(stage, index / len(items))
+                results[index] = function(items[index])
+            except BaseException as failure:
+                failures[index] = failure
+
+    futures = [_pool.submit(copy_context().run, work) for _ in range(helpers)]
+    copy_context().run(work)
+    wait([future for future in futures if not future.cancel()])
+    if failures:
+        raise failures[min(failures)]  # the same one whatever the thread count
+    return results
+
+
+def run_blocks(
+    function: Callable[..., R], total: int, block: int, *args: Any, stage: str | None = None
+) -> list[R]:
+    """Call `function(start, stop, *args)` over 0..total. Blocks do not depend on the thread count."""
+    return map_parallel(
+        lambda start: function(start, min(start + block, total), *args), range(0, total, block), stage
+    )
