@@ -1,0 +1,136 @@
+"""Cutting trees into clusters, by Matlab's rules."""
+
+import numpy as np
+
+from sqlclust.methods.hierarchy.tree import Tree
+from sqlclust.runtime.arrays import Bools, Floats, Ints
+from sqlclust.runtime.jit import kernel, small_job
+from sqlclust.runtime.job import checkpoint
+from sqlclust.runtime.twin import lean
+
+_STEPS_PER_POINT = 40
+# Ten weights of 0.1 make a cluster of size 1.
+_SIZE_TOLERANCE = 1e-12
+
+
+def cut_forest(
+    forest: Tree,
+    weights: Floats,
+    offsets: Ints,
+    *,
+    maxclust: int | None = None,
+    cutoff: float | None = None,
+    inconsistent_depth: int | None = None,
+    min_size: float | None = None,
+    split_zero: bool = False,
+) -> Ints:
+    """A label for each point: positive and distinct within its group, or 0 for noise.
+
+    `maxclust` undoes the last merges, but none of height 0 unless `split_zero`. `cutoff` keeps a node
+    whole if no value in it is larger: its height, or with `inconsistent_depth` its inconsistency.
+    Branches that weigh less than `min_size` are noise, and do not count towards `maxclust`.
+    """
+    if (maxclust is None) == (cutoff is None):
+        raise ValueError("give exactly one of maxclust and cutoff")
+    if cutoff is None:
+        may_part = (forest.height > 0) | split_zero
+    elif inconsistent_depth is None:
+        may_part = forest.height > cutoff
+    else:
+        may_part = inconsistency(forest, weights, offsets, inconsistent_depth) > cutoff
+    labels = np.empty(len(weights), np.int64)
+    wanted = int(min(maxclust or 0, len(weights)))
+    least = float(min_size or 0) * (1 - _SIZE_TOLERANCE)
+    with small_job(_STEPS_PER_POINT * len(weights)):
+        _cut_groups(forest.left, forest.right, may_part, weights, offsets, wanted, least, labels)
+    return labels
+
+
+def inconsistency(forest: Tree, weights: Floats, offsets: Ints, depth: int) -> Floats:
+    """Each merge's height as a z-score among the merges fewer than `depth` links below it.
+
+    A point of weight w counts as the chain of w - 1 merges at height 0 that its rows would make.
+    """
+    points, sizes = len(weights), np.diff(offsets)
+    group = np.repeat(np.arange(len(sizes)), sizes - 1)
+    first, size = offsets[group], sizes[group]
+    children = [
+        np.where(side < size, first + side, points + first - group + side - size)
+        for side in (forest.left, forest.right)
+    ]
+    # In each group's own unit, so that squares stay in range.
+    top = np.zeros(len(sizes))
+    np.maximum.at(top, group, forest.height)
+    height = np.concatenate([np.zeros(points), np.ldexp(forest.height, -np.frexp(top)[1][group])])
+    drops = [height[child] - height[points:] for child in children]
+    chain = np.maximum(np.floor(weights) - 1, 0)
+
+    # Per node: how many merges, and the sum and the sum of squares of their heights less the node's.
+    count, total, squares = np.zeros((3, len(height)))
+    for level in range(1, depth + 1):
+        checkpoint()
+        new_count, new_total, new_squares = np.zeros((3, len(height)))
+        new_count[:points], new_count[points:] = np.minimum(chain, level), 1
+        for child, drop in zip(children, drops, strict=True):
+            new_count[points:] += count[child]
+            new_total[points:] += total[child] + count[child] * drop
+            new_squares[points:] += squares[child] + (2 * total[child] + count[child] * drop) * drop
+        if np.array_equal(count, new_count):
+            break
+        count, total, squares = new_count, new_total, new_squares
+    count, total, squares = count[points:], total[points:], squares[points:]
+    deviation = np.sqrt(np.maximum(squares - total * total / count, 0) / np.maximum(count - 1, 1))
+    return np.divide(-total / count, deviation, out=np.zeros(len(count)), where=deviation > 0)
+
+
+@lean
+def _part_by_count(left: Ints, right: Ints, parted: Bools, size: Floats, wanted: int, least: float) -> None:
+    """Narrow `parted` to the fewest last merges that leave `wanted` clusters, or else the most."""
+    n = len(left) + 1
+    clusters = most = 1 if size[2 * n - 2] >= least else 0
+    kept = n - 1
+    for step in range(n - 2, -1, -1):
+        if most >= wanted or not parted[step]:
+            break
+        clusters += 1 if size[left[step]] >= least else 0
+        clusters += 1 if size[right[step]] >= least else 0
+        clusters -= 1 if size[n + step] >= least else 0
+        if clusters > most:
+            most, kept = clusters, step
+    for step in range(kept):
+        parted[step] = False
+
+
+@kernel
+def _cut_groups(
+    lefts: Ints,
+    rights: Ints,
+    may_part: Bools,
+    weights: Floats,
+    offsets: Ints,
+    wanted: int,
+    least: float,
+    labels: Ints,
+) -> None:
+    size, top = np.empty(2 * len(weights)), np.empty(2 * len(weights), np.int64)
+    for group in range(len(offsets) - 1):
+        first, n = offsets[group], offsets[group + 1] - offsets[group]
+        merges = slice(first - group, first - group + n - 1)
+        left, right, parted = lefts[merges], rights[merges], may_part[merges]
+        for point in range(n):
+            size[point] = weights[first + point]
+        for step in range(n - 1):
+            size[n + step] = size[left[step]] + size[right[step]]
+        if wanted:
+            _part_by_count(left, right, parted, size, wanted, least)
+        else:
+            for step in range(n - 1):
+                for child in (left[step], right[step]):
+                    if child >= n and parted[child - n]:
+                        parted[step] = True
+        top[2 * n - 2] = 2 * n - 2
+        for step in range(n - 2, -1, -1):
+            for child in (left[step], right[step]):
+                top[child] = child if parted[step] else top[n + step]
+        for point in range(n):
+            labels[first + point] = top[point] + 1 if size[top[point]] >= least else 0

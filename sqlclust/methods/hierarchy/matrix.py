@@ -1,0 +1,122 @@
+"""The seven agglomerative linkages on a square matrix of dissimilarities."""
+
+from typing import Any
+
+import numpy as np
+
+from sqlclust.methods.hierarchy.tree import AVERAGE, CENTROID, COMPLETE, MEDIAN, SINGLE, WARD, WEIGHTED, Tree
+from sqlclust.runtime.arrays import Bools, Floats
+from sqlclust.runtime.jit import kernel
+from sqlclust.runtime.twin import formula, interpreted_as, lean
+
+
+@formula
+def merged_distance(method: int, to_a: Any, to_b: Any, between: float, a: float, b: float, other: Any) -> Any:
+    """Lance and Williams: from a third cluster to the union of two. `a`, `b` and `other` are weights.
+
+    Ward, centroid and median work on squares.
+    """
+    if method == SINGLE:
+        return np.minimum(to_a, to_b)
+    if method == COMPLETE:
+        return np.maximum(to_a, to_b)
+    if method == WEIGHTED:
+        return (to_a + to_b) * 0.5
+    if method == MEDIAN:
+        return (to_a + to_b) * 0.5 - between * 0.25
+    if method == WARD:
+        return ((a + other) * to_a + (b + other) * to_b - other * between) / (a + b + other)
+    share_a, share_b = a / (a + b), b / (a + b)
+    if method == AVERAGE:
+        nearer = np.minimum(to_a, to_b)  # so that the mean of equal distances is that distance
+        return nearer + ((to_a - nearer) * share_a + (to_b - nearer) * share_b)
+    return to_a * share_a + to_b * share_b - between * share_a * share_b
+
+
+@formula
+def ward_factor(a: Any, b: Any) -> Any:
+    """Ward's squared distance over that of the centres, for clusters of these weights."""
+    return 2.0 * a * b / (a + b)
+
+
+def _weigh_with_numpy(matrix: Floats, weights: Floats) -> None:
+    if (weights != 1).any():
+        for row, weight in zip(matrix, weights, strict=True):
+            row *= ward_factor(weight, weights)
+
+
+@interpreted_as(_weigh_with_numpy)
+@lean
+def _weigh_for_ward(matrix: Floats, weights: Floats) -> None:
+    for i in range(len(weights)):
+        for j in range(len(weights)):
+            matrix[i, j] *= ward_factor(weights[i], weights[j])
+
+
+@interpreted_as(lambda values, gone, start: start + (values[start:] + gone[start:]).argmin())
+@lean
+def _least(values: Floats, gone: Floats, start: int) -> int:
+    """The first place from `start` on with the least value. `gone` is infinite at places to skip."""
+    place, least = start, np.inf
+    for j in range(np.uint64(start), np.uint64(len(values))):
+        if values[j] + gone[j] < least:
+            place, least = np.int64(j), values[j]  # type: ignore[assignment]
+    return place
+
+
+def _join_with_numpy(
+    matrix: Floats, weights: Floats, bounds: Floats, gone: Floats, method: int, a: int, b: int
+) -> None:
+    row = merged_distance(method, matrix[a], matrix[b], matrix[a, b], weights[a], weights[b], weights)
+    matrix[b] = matrix[:, b] = row
+    np.minimum(bounds[:b], row[:b], out=bounds[:b])
+
+
+@interpreted_as(_join_with_numpy)
+@lean
+def _join(matrix: Floats, weights: Floats, bounds: Floats, gone: Floats, method: int, a: int, b: int) -> None:
+    """Give row and column b the distances to the union of a and b."""
+    between, weight_a, weight_b = matrix[a, b], weights[a], weights[b]
+    for j in range(len(weights)):
+        matrix[b, j] = merged_distance(
+            method, matrix[a, j], matrix[b, j], between, weight_a, weight_b, weights[j]
+        )
+    for j in range(b):
+        bounds[j] = np.minimum(bounds[j], matrix[b, j])
+    for j in range(len(weights)):
+        if gone[j] == 0:
+            matrix[j, b] = matrix[b, j]
+
+
+@kernel
+def agglomerate(matrix: Floats, weights: Floats, method: int, tree: Tree, stop: Bools) -> None:
+    """Fill `tree`, using up `matrix` and `weights`. Ward, centroid and median take squared distances.
+
+    Each row keeps a lower bound on its distance to later rows, and is searched only when that bound
+    is the least of all.
+    """
+    n = len(weights)
+    bounds, gone, nodes = np.empty(n), np.empty(n), np.empty(n, np.int64)
+    if method == WARD:
+        _weigh_for_ward(matrix, weights)
+    for a in range(n):
+        bounds[a], gone[a], nodes[a] = 0.0, 0.0, a
+    for a in range(n - 1):
+        bounds[a] = matrix[a, _least(matrix[a], gone, a + 1)]
+    step, height = 0, 0.0
+    while step < n - 1 and not stop[0]:
+        a = _least(bounds[: n - 1], gone[: n - 1], np.int64(0))
+        b = _least(matrix[a], gone, a + 1)
+        if matrix[a, b] > bounds[a]:
+            bounds[a] = matrix[a, b]
+            continue
+        if method >= CENTROID or matrix[a, b] > height:  # rounding must not make an inversion
+            height = matrix[a, b]
+        tree.left[step], tree.right[step] = nodes[a], nodes[b]
+        tree.height[step] = np.sqrt(height) if method >= WARD else height
+        _join(matrix, weights, bounds, gone, method, a, b)
+        weights[b] += weights[a]
+        gone[a], nodes[b] = np.inf, n + step
+        if b < n - 1:
+            bounds[b] = matrix[b, _least(matrix[b], gone, b + 1)]
+        step += 1
