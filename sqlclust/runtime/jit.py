@@ -12,6 +12,8 @@ from typing import Any, Generic, ParamSpec, TypeVar, overload
 
 import numpy as np
 
+from sqlclust.runtime.job import current_job
+
 P = ParamSpec("P")
 R = TypeVar("R")
 
@@ -74,7 +76,10 @@ inner = _Decorator(**_COMMON, no_cpython_wrapper=True)
 @contextmanager
 def small_job(steps: float) -> Iterator[None]:
     """Interpret kernels that are not loaded yet, if the work inside is at most SMALL_JOB_STEPS."""
-    token = _small.set(steps <= SMALL_JOB_STEPS)
+    job = current_job()
+    is_small = steps <= SMALL_JOB_STEPS and job.small_steps <= 3 * SMALL_JOB_STEPS  # many groups add up
+    job.small_steps += steps if is_small else 0
+    token = _small.set(is_small)
     try:
         with np.errstate(all="ignore"):  # compiled code does not warn either
             yield

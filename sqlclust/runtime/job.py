@@ -21,6 +21,7 @@ class Job:
     stage: str = ""
     fraction: float | None = None
     compiling: bool = False
+    small_steps: float = 0  # work done so far without compiling
 
     def cancel(self) -> None:
         self.stop[0] = True

@@ -1,0 +1,119 @@
+"""Columns to a matrix of features, in their own units."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from sqlclust.features.arrow import native_values, nulls_of
+from sqlclust.features.column import Column
+from sqlclust.features.table import Table
+from sqlclust.runtime.arrays import Floats, Ints
+from sqlclust.runtime.errors import SqlclustError
+from sqlclust.runtime.memory import require_memory
+
+CATEGORY_METRICS = ("hamming", "jaccard", "gower")
+
+
+@dataclass(frozen=True)
+class Encoding:
+    """How one column becomes features. Reusing it puts another table's rows in the same space."""
+
+    name: str
+    width: int = 1
+    origin: int = 0
+    categories: pa.Array | None = None
+    one_hot: bool = False  # with a last feature for categories not seen before
+    ordinal: bool = False
+
+
+def plan_encodings(table: Table, names: Sequence[str], metric: str, may_shift: bool) -> list[Encoding]:
+    """`may_shift` says that only differences matter, so huge integers and timestamps can keep theirs."""
+    return [_plan(table.columns[name], metric, may_shift) for name in names]
+
+
+def read_matrix(table: Table, encodings: Sequence[Encoding]) -> Floats:
+    """One row per table row, NaN for NULL."""
+    width = sum(encoding.width for encoding in encodings)
+    require_memory(
+        3 * 8 * table.size * width,
+        f"a matrix of {table.size:,} rows by {width:,} features",
+        "Use fewer rows or columns, or hclust_approx, which streams.",
+    )
+    matrix = np.empty((table.size, width))
+    start = 0
+    for encoding in encodings:
+        block = _read(table, table.columns[encoding.name], encoding)
+        if np.isinf(block).any():
+            raise SqlclustError(
+                f"column '{encoding.name}' holds an infinite value. Filter such rows out with isfinite(), "
+                "or make the value NULL."
+            )
+        matrix[:, start : start + encoding.width] = block.reshape(table.size, encoding.width)
+        start += encoding.width
+    return matrix
+
+
+def _plan(column: Column, metric: str, may_shift: bool) -> Encoding:
+    if column.is_list:
+        elements, offsets = column.elements
+        if metric == "jaccard" and elements.is_text:
+            values = elements.categories[1]
+            return Encoding(column.name, len(values) + 1, categories=values, one_hot=True)
+        width = int(np.diff(offsets)[~column.nulls].max(initial=1))
+        is_category = metric in CATEGORY_METRICS and elements.is_text
+        return Encoding(column.name, width, categories=elements.categories[1] if is_category else None)
+    if metric == "gower" and column.is_enum:
+        return Encoding(column.name, ordinal=True)
+    if metric == "jaccard" and (column.is_text or column.is_enum):
+        values = column.categories[1]
+        return Encoding(column.name, len(values) + 1, categories=values, one_hot=True)
+    if metric == "hamming" or (metric == "gower" and (column.is_text or column.is_boolean)):
+        return Encoding(column.name, categories=column.categories[1])
+    return Encoding(column.name, origin=column.origin if may_shift else 0)
+
+
+def _read(table: Table, column: Column, encoding: Encoding) -> Floats:
+    if encoding.ordinal:
+        return table.pick(np.where(column.nulls, np.nan, native_values(column.array.indices)))
+    if not (column.is_list or encoding.one_hot):
+        return _scalars(table, column, encoding)
+    elements, offsets = column.elements if column.is_list else (column, np.arange(len(column.array) + 1))
+    present = np.flatnonzero(~table.pick(column.nulls))
+    starts, lengths = table.pick(offsets[:-1])[present], table.pick(np.diff(offsets))[present]
+    if not encoding.one_hot and (lengths != encoding.width).any():
+        raise SqlclustError(
+            f"column '{column.name}' holds lists of {encoding.width} and of "
+            f"{lengths[lengths != encoding.width][0]} values. All must have one length."
+        )
+    is_full = not column.array.null_count and len(elements.array) == len(column.array) * encoding.width
+    if is_full and encoding.categories is None:  # embeddings are a matrix already
+        return table.pick(elements.numbers.reshape(-1, encoding.width))
+    owner = np.repeat(present, lengths)
+    position = np.arange(len(owner)) - np.repeat(np.cumsum(lengths) - lengths, lengths)
+    values = _scalars(Table({}, len(owner), np.repeat(starts, lengths) + position), elements, encoding)
+    block = np.full((table.size, encoding.width), np.nan)
+    if encoding.one_hot:
+        block[present] = 0
+        block[owner[values == values], values[values == values].astype(np.int64)] = 1
+    else:
+        block[owner, position] = values
+    return block
+
+
+def _scalars(table: Table, column: Column, encoding: Encoding) -> Floats:
+    if encoding.categories is None:
+        return table.pick(column.numbers_from(encoding.origin))
+    codes, values = column.categories
+    return np.append(_positions(values, encoding.categories), np.nan)[table.pick(codes)]
+
+
+def _positions(values: pa.Array, known: pa.Array) -> Ints:
+    """Each value's place among the known ones, or the place after the last."""
+    if values is known or not len(values):
+        return np.arange(len(values))
+    import pyarrow.compute as pc
+
+    found = pc.index_in(values.cast(known.type), value_set=known)
+    return np.where(nulls_of(found), len(known), native_values(found))

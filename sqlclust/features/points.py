@@ -1,0 +1,155 @@
+"""A table's usable rows as distinct, weighted points in canonical order."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
+
+from sqlclust.features.duplicates import collapse
+from sqlclust.features.labels import largest_first
+from sqlclust.features.matrix import Encoding, plan_encodings, read_matrix
+from sqlclust.features.space import Measure, Space
+from sqlclust.features.table import Table, offsets_of
+from sqlclust.geometry import metric as kinds
+from sqlclust.geometry.metric import Metric
+from sqlclust.runtime.arrays import Array, Floats, Ints
+from sqlclust.runtime.errors import SqlclustError
+from sqlclust.runtime.job import checkpoint
+
+_SAFE_MAGNITUDE = 1e30
+
+
+@dataclass(frozen=True)
+class Points:
+    coords: Floats
+    weights: Floats
+    metric: Metric
+    offsets: Ints  # group g has the points offsets[g]..offsets[g + 1], perhaps none
+    point_of_row: Ints  # -1 for a row that cannot take part
+    row_weights: Floats | None
+    unit: float  # what 1 in `coords` stands for: a power of two, and 1 unless the data is huge or tiny
+    encodings: Sequence[Encoding]
+    space: Space  # the last group's
+
+    def __len__(self) -> int:
+        return len(self.weights)
+
+    @cached_property
+    def usable_rows(self) -> Ints:
+        return np.flatnonzero(self.point_of_row >= 0)
+
+    @property
+    def distance_unit(self) -> float:
+        """Multiply a distance between `coords` by this to get the caller's units."""
+        return self.unit * self.unit if self.metric.kind == kinds.SQEUCLIDEAN else self.unit
+
+    def per_row(self, values: Array) -> Array:
+        """Spread one value per point over the rows; the others get NaN or -1, which become NULL."""
+        blank = np.full((1, *values.shape[1:]), np.nan if values.dtype.kind == "f" else -1)
+        return np.concatenate([values, blank]).take(self.point_of_row, axis=0)
+
+    def labels(self, clusters: Ints) -> Ints:
+        """The `cluster` column, from any positive number per cluster and 0 for noise."""
+        return self.per_row(largest_first(clusters, self.weights, self.offsets))
+
+    def place(self, other: Table) -> Floats:
+        """Another table's rows in these coordinates; all NaN for a row that cannot take part."""
+        raw = read_matrix(other, self.encodings)
+        unusable = _lacks_values(raw, self.space.measure, self.space.weights)
+        return np.where(unusable[:, None], np.nan, self.space.place(raw) / self.unit)
+
+
+def prepare_points(
+    table: Table, cols: Sequence[str], measure: Measure, row_weights: str | None = None
+) -> Points:
+    checkpoint("reading columns")
+    encodings = plan_encodings(table, cols, measure.name, measure.uses_differences)
+    raw = read_matrix(table, encodings)
+    widths = [encoding.width for encoding in encodings]
+    is_category = np.repeat([e.categories is not None and not e.one_hot for e in encodings], widths)
+    feature_weights = _feature_weights(measure, widths)
+    multiplicities = read_row_weights(table, row_weights)
+
+    unusable = _lacks_values(raw, measure, feature_weights)
+    if multiplicities is not None:
+        unusable |= ~(multiplicities > 0)
+    if feature_weights is not None and not feature_weights.all():
+        raw[:, feature_weights == 0] = np.nan if measure.name == "gower" else 0
+    usable = np.flatnonzero(~unusable) if unusable.any() else slice(None)
+    group_count = 1 if table.groups is None else int(table.groups.max(initial=0)) + 1
+    groups = None if table.groups is None else table.groups[usable]
+    raw = raw[usable]
+    rows, point, weights = collapse(raw, None if multiplicities is None else multiplicities[usable], groups)
+    coords = raw.take(rows, axis=0)
+    groups = None if groups is None else groups[rows]
+
+    bounds = offsets_of(groups) if groups is not None and measure.needs_statistics and len(rows) else None
+    placed = []
+    for start, stop in pairwise([0, len(rows)] if bounds is None else bounds):
+        space = Space.fit(measure, is_category, feature_weights, coords[start:stop], weights[start:stop])
+        placed.append(space.place(coords[start:stop]))
+    coords = placed[0] if len(placed) == 1 else np.concatenate(placed)
+
+    if measure.kind in (kinds.COSINE, kinds.HAVERSINE, kinds.JACCARD):  # different rows may now coincide
+        kept = np.flatnonzero(~np.isnan(coords[:, 0]))
+        rows, merged, weights = collapse(
+            coords[kept], weights[kept], None if groups is None else groups[kept]
+        )
+        renumbered = np.full(len(coords), -1)
+        renumbered[kept] = merged
+        point, coords = renumbered[point], coords.take(kept[rows], axis=0)
+        groups = None if groups is None else groups[kept[rows]]
+
+    point_of_row = np.full(table.size, -1)
+    point_of_row[usable] = point
+    offsets = np.array([0, len(coords)]) if groups is None else offsets_of(groups, group_count)
+    unit = _bring_into_range(coords) if measure.uses_differences and measure.kind < kinds.HAMMING else 1.0
+    return Points(
+        coords, weights, space.metric, offsets, point_of_row, multiplicities, unit, encodings, space
+    )
+
+
+def read_row_weights(table: Table, name: str | None) -> Floats | None:
+    """NaN for NULL. A row whose weight is not positive takes no part."""
+    if name is None:
+        return None
+    weights = table.numbers(name)
+    if len(bad := weights[(weights < 0) | np.isinf(weights)]):
+        raise SqlclustError(
+            f"row_weights column '{name}' holds {bad[0]:g}; weights must be finite and 0 or more."
+        )
+    return weights
+
+
+def _lacks_values(raw: Floats, measure: Measure, feature_weights: Floats | None) -> Array:
+    missing = np.isnan(raw)
+    if not missing.any():
+        return np.zeros(len(raw), np.bool_)
+    if measure.name != "gower":
+        return np.asarray(missing.any(axis=1))
+    return np.asarray((missing if feature_weights is None else missing[:, feature_weights > 0]).all(axis=1))
+
+
+def _feature_weights(measure: Measure, widths: list[int]) -> Floats | None:
+    if measure.weights is None:
+        return None
+    if len(measure.weights) == len(widths):
+        return np.repeat(np.array(measure.weights), widths)
+    if len(measure.weights) == sum(widths):
+        return np.array(measure.weights)
+    raise SqlclustError(f"weights has {len(measure.weights)} numbers, but cols has {len(widths)} columns.")
+
+
+def _bring_into_range(coords: Floats) -> float:
+    """Scale in place by a power of two, which is exact, so that squares neither overflow nor vanish."""
+    if len(coords) < 2:
+        return 1.0
+    largest = max(coords.max(), -coords.min())
+    if largest < _SAFE_MAGNITUDE and np.abs(coords[0] - coords[-1]).max() > 1 / _SAFE_MAGNITUDE:
+        return 1.0
+    coords[:, (coords == coords[0]).all(axis=0)] = 0
+    exponent = int(np.frexp(np.abs(coords).max())[1]) - 1
+    np.ldexp(coords, -exponent, out=coords)
+    return 2.0**exponent

@@ -1,0 +1,137 @@
+"""From features in their own units to coordinates in which a `Metric` gives the distance asked for."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from sqlclust.features.scaling import centre_and_spread, sample_correction
+from sqlclust.geometry import metric as kinds
+from sqlclust.geometry.metric import EARTH_RADIUS_KM, Metric
+from sqlclust.runtime.arrays import Bools, Floats
+from sqlclust.runtime.errors import SqlclustError
+
+METRICS = {
+    "euclidean": kinds.EUCLIDEAN,
+    "sqeuclidean": kinds.SQEUCLIDEAN,
+    "cityblock": kinds.CITYBLOCK,
+    "chebyshev": kinds.CHEBYSHEV,
+    "minkowski": kinds.MINKOWSKI,
+    "cosine": kinds.COSINE,
+    "correlation": kinds.COSINE,
+    "mahalanobis": kinds.EUCLIDEAN,
+    "haversine": kinds.HAVERSINE,
+    "hamming": kinds.HAMMING,
+    "jaccard": kinds.JACCARD,
+    "gower": kinds.GOWER,
+}
+_MINKOWSKI_NAMES = {1.0: "cityblock", 2.0: "euclidean", np.inf: "chebyshev"}
+
+
+@dataclass(frozen=True)
+class Measure:
+    """How the caller wants rows compared."""
+
+    name: str = "euclidean"
+    p: float = 2.0
+    scale: str = "none"
+    weights: tuple[float, ...] | None = None
+
+    @property
+    def kind(self) -> int:
+        return METRICS[_MINKOWSKI_NAMES.get(self.p, self.name) if self.name == "minkowski" else self.name]
+
+    @property
+    def uses_differences(self) -> bool:
+        """Whether moving a column's origin leaves every distance as it was."""
+        return self.name not in ("cosine", "correlation", "haversine", "jaccard") and self.scale != "decimal"
+
+    @property
+    def needs_statistics(self) -> bool:
+        return self.scale != "none" or self.name in ("mahalanobis", "gower")
+
+
+@dataclass(frozen=True)
+class Space:
+    measure: Measure
+    is_category: Bools
+    weights: Floats | None = None
+    centre: Floats | None = None
+    spread: Floats | None = None
+    whitening: Floats | None = None
+
+    @classmethod
+    def fit(
+        cls, measure: Measure, is_category: Bools, weights: Floats | None, rows: Floats, counts: Floats
+    ) -> "Space":
+        """`rows` are distinct and in canonical order; `weights` has one entry per feature."""
+        centre = spread = whitening = None
+        if len(rows) and measure.needs_statistics:
+            scale = {"gower": "minmax", "mahalanobis": "zscore"}.get(measure.name, measure.scale)
+            centre, spread = centre_and_spread(rows, counts, scale)
+            centre[is_category], spread[is_category] = 0, 1
+            if measure.name == "mahalanobis":
+                whitening = _whitening((rows - centre) / spread, counts)
+        elif len(rows) and weights is not None and measure.uses_differences and measure.name != "hamming":
+            centre, spread = np.median(rows, axis=0), np.ones(rows.shape[1])  # weigh differences, not offsets
+        return cls(measure, is_category, weights, centre, spread, whitening)
+
+    @property
+    def metric(self) -> Metric:
+        kind = self.measure.kind
+        width = 3 if kind == kinds.HAVERSINE else len(self.is_category)
+        if kind < kinds.HAMMING:
+            return kinds.plain_metric(kind, width, self.measure.p)
+        weights = np.ones(width) if self.weights is None else self.weights
+        return Metric(kind, self.measure.p, weights, self.is_category)
+
+    def place(self, rows: Floats) -> Floats:
+        """Coordinates; all NaN for a row that has no direction under cosine or correlation."""
+        name, kind = self.measure.name, self.measure.kind
+        if name == "haversine":
+            return _on_the_globe(rows)
+        if name == "jaccard":
+            return (rows != 0).astype(np.float64)
+        if self.centre is not None and self.spread is not None:
+            rows = (rows - self.centre) / self.spread
+        if self.whitening is not None:
+            rows = rows @ self.whitening
+        if name == "correlation":
+            rows = rows - rows[:, :1]  # so that a constant row is exactly zero
+            rows -= np.average(rows, axis=1, weights=self.weights)[:, None]
+        if self.weights is not None and kind < kinds.HAMMING:
+            power = {kinds.CITYBLOCK: 1, kinds.CHEBYSHEV: 1, kinds.MINKOWSKI: self.measure.p}.get(kind, 2)
+            rows = rows * self.weights ** (1 / power)
+        return _directions(rows) if kind == kinds.COSINE else rows
+
+
+def _whitening(standardised: Floats, counts: Floats) -> Floats:
+    covariance = (standardised.T * (counts / counts.sum())) @ standardised * sample_correction(counts)
+    variances, axes = np.linalg.eigh(covariance)
+    # A direction without variance, as from a constant or a repeated column, contributes nothing.
+    return axes / np.sqrt(np.where(variances > 1e-13 * variances[-1], variances, np.inf))
+
+
+def _directions(rows: Floats) -> Floats:
+    with np.errstate(invalid="ignore"):
+        rows = rows / np.maximum(rows.max(axis=1), -rows.min(axis=1))[:, None]
+    rows /= np.sqrt(np.einsum("ij,ij->i", rows, rows))[:, None]
+    return rows
+
+
+def _on_the_globe(degrees: Floats) -> Floats:
+    if degrees.shape[1] != 2:
+        raise SqlclustError(
+            f"metric 'haversine' takes two columns, latitude then longitude; cols has {degrees.shape[1]}."
+        )
+    latitude, longitude = degrees.T
+    for what, values, limit in (("latitude", latitude, 90), ("longitude", longitude, 360)):
+        if len(outside := values[np.abs(values) > limit]):
+            raise SqlclustError(
+                f"metric 'haversine' found the {what} {outside[0]:g}, outside -{limit} to {limit}. "
+                "cols must be latitude then longitude, in degrees."
+            )
+    # One place must get one point: 180 is -180, and a pole has no longitude.
+    longitude = np.radians(longitude - 360 * np.floor((longitude + 180) / 360))
+    ring = np.where(np.abs(latitude) == 90, 0, EARTH_RADIUS_KM * np.cos(np.radians(latitude)))
+    height = EARTH_RADIUS_KM * np.sin(np.radians(latitude))
+    return np.column_stack([ring * np.cos(longitude), ring * np.sin(longitude), height])

@@ -1,0 +1,76 @@
+"""The rows that one call, or one group of a call, works on."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from sqlclust.features.column import Column
+from sqlclust.runtime.arrays import Array, Floats, Ints
+
+
+@dataclass(frozen=True)
+class Table:
+    columns: Mapping[str, Column]
+    size: int
+    # Where this table's rows lie in the columns; None if they are all of them, in order.
+    rows: Ints | None = None
+    # Each row's group, 0..g-1; None unless the function takes all its groups at once.
+    groups: Ints | None = field(default=None, repr=False)
+
+    @classmethod
+    def from_arrow(cls, rows: pa.StructArray, sql_types: Mapping[str, str] | None = None) -> "Table":
+        names = [member.name for member in rows.type]
+        types = sql_types or {}
+        return cls({n: Column(n, rows.field(i), types.get(n, "")) for i, n in enumerate(names)}, len(rows))
+
+    def pick(self, whole_column: Array) -> Array:
+        """This table's share of an array that has an entry for each row of the columns."""
+        return whole_column if self.rows is None else whole_column.take(self.rows, axis=0)
+
+    def numbers(self, name: str) -> Floats:
+        """A column as doubles, NaN for NULL. Read-only: it may be DuckDB's own buffer."""
+        return self.pick(self.columns[name].numbers)
+
+    def codes(self, name: str) -> Ints:
+        """A column of any scalar type as 0..c-1, rising with its values; -1 for NULL and NaN."""
+        return without_gaps(self.pick(self.columns[name].categories[0]))
+
+    def python_values(self, name: str, rows: Ints) -> list[Any]:
+        return self.columns[name].python_values(rows if self.rows is None else self.rows[rows])
+
+    def take(self, rows: Ints) -> "Table":
+        return Table(self.columns, len(rows), rows if self.rows is None else self.rows[rows])
+
+    def grouped_by(self, names: Sequence[str]) -> "Table":
+        """Groups are numbered in the order of their values, NULL first."""
+        groups = np.zeros(self.size, np.int64)
+        for name in names:
+            codes = self.codes(name) + 1
+            groups = without_gaps(groups * (codes.max(initial=0) + 1) + codes)
+        return replace(self, groups=groups)
+
+    def group_rows(self) -> Iterator[Ints]:
+        if self.groups is None:
+            return iter([np.arange(self.size)])
+        order = np.argsort(self.groups, kind="stable")
+        return (order[start:stop] for start, stop in pairwise(offsets_of(self.groups)))
+
+
+def without_gaps(codes: Ints) -> Ints:
+    """The same order as 0..c-1; -1 stays."""
+    if codes.max(initial=0) > 8 * len(codes):
+        return np.unique(codes, return_inverse=True)[1] - (codes.min() < 0)
+    present = np.zeros(codes.max(initial=-1) + 2, np.bool_)
+    present[codes] = True
+    dense = np.cumsum(present) - 1
+    dense[-1] = -1
+    return dense[codes]
+
+
+def offsets_of(groups: Ints, count: int = 0) -> Ints:
+    """Where each group starts once the rows are sorted by group, and where the last one ends."""
+    return np.concatenate([[0], np.cumsum(np.bincount(groups, minlength=count))])
