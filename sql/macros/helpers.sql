@@ -1,0 +1,16 @@
+-- Who is calling, and the settings that a call obeys.
+CREATE OR REPLACE TEMP MACRO __sqlclust_settings() AS {
+    session: '$session',
+    threads: current_setting('threads'),
+    memory_limit: current_setting('memory_limit'),
+    external_access: current_setting('enable_external_access')
+};
+-- Whether a list or comma-separated string of names takes in a column. The function checks them exactly.
+CREATE OR REPLACE TEMP MACRO __sqlclust_listed(names, name) AS
+    list_contains(names, name) OR (list_contains(names, '*') AND NOT list_contains(names, '-' || name));
+CREATE OR REPLACE TEMP MACRO __sqlclust_names(names, name) AS coalesce(__sqlclust_listed(
+    list_transform(
+        CASE WHEN typeof(names) LIKE '%]' THEN TRY_CAST(names AS VARCHAR[])
+            ELSE list_append(string_split(names::VARCHAR, ','), names::VARCHAR) END,
+        lambda item: regexp_replace(lower(trim(item, E' \t\r\n')), '^-\s+', '-')),
+    lower(trim(name))), false);

@@ -1,0 +1,39 @@
+"""The jobs that a connection is running. DuckDB's interrupt does not reach a UDF, so we keep our own list."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from weakref import WeakKeyDictionary
+
+from duckdb import DuckDBPyConnection
+
+from sqlclust.runtime.job import Job
+
+_session_of: WeakKeyDictionary[DuckDBPyConnection, str] = WeakKeyDictionary()
+_running: dict[Job, str] = {}
+
+
+def session_of(connection: DuckDBPyConnection) -> str:
+    return _session_of.setdefault(connection, os.urandom(16).hex())
+
+
+@contextmanager
+def tracked(job: Job, session: str) -> Iterator[None]:
+    _running[job] = session
+    try:
+        with job.running():
+            yield
+    finally:
+        del _running[job]
+
+
+def running_jobs(connection: DuckDBPyConnection) -> list[Job]:
+    session = session_of(connection)
+    return [job for job, owner in _running.copy().items() if owner == session]
+
+
+def interrupt(connection: DuckDBPyConnection) -> None:
+    """Stop the connection's query from another thread, with any clustering that it is running."""
+    connection.interrupt()
+    for job in running_jobs(connection):
+        job.cancel()

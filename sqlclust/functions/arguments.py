@@ -1,0 +1,75 @@
+"""Checking a call against its declaration."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from sqlclust.functions.declaration import Function, Parameter
+from sqlclust.runtime.errors import SqlclustError, suggestion
+
+
+class Arguments:
+    """Checked values as attributes, with defaults filled in."""
+
+    def __init__(self, values: Mapping[str, Any], given: set[str]) -> None:
+        self.__dict__.update(values)
+        self._given = given
+
+    def __getattr__(self, name: str) -> Any:
+        raise AttributeError(name)
+
+    def get(self, name: str, default: Any = None) -> Any:
+        """For a parameter that the function may not have."""
+        return self.__dict__.get(name, default)
+
+    def given(self, name: str) -> bool:
+        return name in self._given
+
+    def refuse(self, *names: str, because: str) -> None:
+        """An argument that would be ignored is an error. `because` continues 'depth has no effect ...'."""
+        for name in filter(self.given, names):
+            raise SqlclustError(f"{name} has no effect {because}. Leave it out.")
+
+    def with_values(self, **values: Any) -> "Arguments":
+        return Arguments(self.__dict__ | values, self._given)
+
+
+def check_arguments(function: Function, raw: Mapping[str, Any], columns: Sequence[str]) -> Arguments:
+    """`raw` has the caller's values, None where not given; `columns` are the source's."""
+    values, given = {}, set()
+    for parameter in function.parameters:
+        names = [name for name in (parameter.name, parameter.alias) if name and raw.get(name) is not None]
+        if len(names) > 1:
+            raise SqlclustError(f"{names[0]} and {names[1]} are two names for one parameter. Give one.")
+        if names:
+            given.add(parameter.name)
+            values[parameter.name] = _read(parameter, names[0], raw[names[0]], columns)
+        elif parameter.required:
+            raise SqlclustError(f"{parameter.name} is required: {parameter.kind.describe()}.")
+        elif isinstance(parameter.default, str):  # may name a column
+            values[parameter.name] = _read(parameter, parameter.name, parameter.default, columns)
+        else:
+            values[parameter.name] = parameter.default
+    arguments = Arguments(values, given)
+    if function.check:
+        function.check(arguments)
+    return arguments
+
+
+def _read(parameter: Parameter, name: str, value: Any, columns: Sequence[str]) -> Any:
+    kind = parameter.kind
+    if isinstance(value, str) and value.strip().lower() in kind.words:
+        return value.strip().lower()
+    try:
+        result = kind.read(value, columns)
+    except SqlclustError as fault:
+        raise SqlclustError(f"{name} {fault}") from None
+    if result is None:
+        got = "" if parameter.secret else f"; got {_as_sql(value)[:200]}"
+        raise SqlclustError(f"{name} must be {kind.describe()}{got}.{suggestion(str(value), kind.words)}")
+    return result
+
+
+def _as_sql(value: Any) -> str:
+    if isinstance(value, list):
+        return f"[{', '.join(map(_as_sql, value))}]"
+    return "NULL" if value is None else f"'{value}'" if isinstance(value, str) else str(value).lower()

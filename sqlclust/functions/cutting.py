@@ -1,0 +1,44 @@
+"""The ways to cut a tree, shared by every function that does."""
+
+from sqlclust.functions.arguments import Arguments
+from sqlclust.functions.common import MAXCLUST
+from sqlclust.functions.declaration import Parameter
+from sqlclust.functions.kinds import Choice, Integer, Number
+from sqlclust.methods.hierarchy.tree import Tree
+from sqlclust.runtime.arrays import Floats, Ints
+from sqlclust.runtime.errors import SqlclustError
+
+CUT_OPTIONS = (
+    MAXCLUST,
+    Parameter("cutoff", Number(), "Keeps a branch whole if it and all below it are at or under this value."),
+    Parameter("criterion", Choice("distance", "inconsistent"), "What `cutoff` is compared with.", "distance"),
+    Parameter("depth", Integer(), "How many levels the inconsistency of a merge looks at.", 2),
+    Parameter("min_size", Integer(), "Smaller branches are noise, and do not count towards `maxclust`."),
+)
+
+
+def check_cut(args: Arguments) -> None:
+    if args.given("maxclust") == args.given("cutoff"):
+        got = "both" if args.given("cutoff") else "neither"
+        raise SqlclustError(f"give exactly one of maxclust (or k) and cutoff; got {got}.")
+    if args.criterion == "inconsistent" and args.given("maxclust"):
+        args.refuse("criterion", because="with maxclust")
+    if args.criterion != "inconsistent":
+        args.refuse("depth", because="unless criterion is 'inconsistent'")
+
+
+def cut(forest: Tree, weights: Floats, offsets: Ints, args: Arguments, split_zero: bool = False) -> Ints:
+    from sqlclust.methods.hierarchy.cut import cut_forest
+
+    if args.maxclust == "auto":
+        raise SqlclustError("maxclust => 'auto' is not available here. Give a number.")
+    return cut_forest(
+        forest,
+        weights,
+        offsets,
+        maxclust=args.maxclust,
+        cutoff=args.cutoff,
+        inconsistent_depth=args.depth if args.criterion == "inconsistent" else None,
+        min_size=args.min_size,
+        split_zero=split_zero,
+    )

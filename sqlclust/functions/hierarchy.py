@@ -1,0 +1,118 @@
+"""hclust and linkage: trees of rows."""
+
+import numpy as np
+
+from sqlclust.features.points import Points
+from sqlclust.features.table import Table
+from sqlclust.functions.arguments import Arguments
+from sqlclust.functions.common import (
+    CLUSTER,
+    COLS,
+    KEY,
+    POINT_OPTIONS,
+    SOURCE,
+    key_output,
+    points_of,
+    require_straight_lines,
+)
+from sqlclust.functions.cutting import CUT_OPTIONS, check_cut, cut
+from sqlclust.functions.declaration import Function, Output, Parameter, Result, Shape
+from sqlclust.functions.kinds import Choice
+from sqlclust.methods.hierarchy.tree import LINKAGES, Tree
+from sqlclust.runtime.arrays import Ints
+
+LINKAGE = Parameter("method", Choice(*LINKAGES), "How the distance of two clusters is measured.", "ward")
+
+
+def check_linkage(args: Arguments) -> None:
+    if args.method in ("ward", "centroid", "median"):
+        require_straight_lines(
+            args, f"method '{args.method}'", "Use method 'average', 'complete' or 'single'."
+        )
+
+
+def check_hclust(args: Arguments) -> None:
+    check_linkage(args)
+    check_cut(args)
+
+
+def forest_of(points: Points, method: str) -> tuple[Tree, Ints]:
+    """A tree for each group that has points, with heights in the caller's units, and their offsets."""
+    from sqlclust.methods.hierarchy.build import build_forest
+
+    offsets = points.offsets[np.diff(points.offsets, prepend=-1) > 0]
+    forest = build_forest(points.coords, points.weights, offsets, points.metric, LINKAGES.index(method))
+    return forest._replace(height=forest.height * points.distance_unit), offsets
+
+
+def run_hclust(table: Table, args: Arguments) -> Result:
+    points = points_of(table, args)
+    forest, offsets = forest_of(points, args.method)
+    return {"cluster": points.labels(cut(forest, points.weights, offsets, args))}
+
+
+def run_linkage(table: Table, args: Arguments) -> Result:
+    from sqlclust.methods.hierarchy.leaves import node_totals, with_duplicates
+
+    points = points_of(table, args)
+    rows = points.usable_rows
+    tree = with_duplicates(forest_of(points, args.method)[0], points.point_of_row[rows])
+    sizes = node_totals(tree, np.ones(len(rows)))
+    weights = sizes if points.row_weights is None else node_totals(tree, points.row_weights[rows])
+    row_of_node = np.append(rows, np.full(len(tree.height), -1))
+    return {
+        "step": np.arange(1, len(rows)),
+        "left_id": tree.left + 1,
+        "right_id": tree.right + 1,
+        "height": tree.height,
+        "size": sizes[len(rows) :],
+        "left_key": row_of_node[tree.left],
+        "right_key": row_of_node[tree.right],
+        "left_weight": weights[tree.left],
+        "right_weight": weights[tree.right],
+    }
+
+
+FUNCTIONS = (
+    Function(
+        name="hclust",
+        topic="Hierarchical",
+        summary="Builds the exact hierarchical tree of the rows, cuts it, and labels every row.",
+        details="Give exactly one of `maxclust` and `cutoff`. `maxclust` gives that many clusters, ties and "
+        "inversions included, or as many as there are distinct rows. Ward, centroid and median take "
+        "`euclidean` or `haversine` (as straight lines through the globe).",
+        parameters=(SOURCE, COLS, LINKAGE, *CUT_OPTIONS, *POINT_OPTIONS),
+        columns=(CLUSTER,),
+        example="SELECT cluster, count(*) AS flowers\n"
+        "FROM hclust('iris', 'petal_length, petal_width', 'ward', maxclust => 3)\n"
+        "GROUP BY cluster ORDER BY cluster",
+        run=run_hclust,
+        check=check_hclust,
+        takes_all_groups=True,
+    ),
+    Function(
+        name="linkage",
+        topic="Hierarchical",
+        summary="Returns the whole tree, one row per merge, to store and cut later with `cut_tree`.",
+        details="Heights are SciPy's and Matlab's. Leaves are 1..n over the usable rows in source order, and "
+        "step s makes node n + s. A source or group of one row has no merges.",
+        parameters=(SOURCE, COLS, LINKAGE, KEY, *POINT_OPTIONS),
+        columns=(
+            Output("step", "BIGINT", "The order of the merge, from 1."),
+            Output("left_id", "BIGINT", "The merged node with the smaller number."),
+            Output("right_id", "BIGINT", "The other one."),
+            Output("height", "DOUBLE", "Their distance."),
+            Output("size", "BIGINT", "How many source rows the new node holds."),
+            key_output("left_key", "The left node's `key`, if it is a leaf."),
+            key_output("right_key", "The right node's `key`, if it is a leaf."),
+            Output("left_weight", "DOUBLE", "The left node's rows, or the sum of their `row_weights`."),
+            Output("right_weight", "DOUBLE", "The same for the right node."),
+        ),
+        example="WITH six AS (FROM geodata ORDER BY population DESC LIMIT 6)\n"
+        "SELECT step, left_id, right_id, round(height) AS km, left_key, right_key\n"
+        "FROM linkage('six', 'lat, lon', 'average', metric => 'haversine', key => 'name')",
+        run=run_linkage,
+        shape=Shape.SUMMARY,
+        check=check_linkage,
+    ),
+)

@@ -1,0 +1,161 @@
+"""pdist and hclust_pairs: distances as a table."""
+
+import numpy as np
+import pyarrow as pa
+
+from sqlclust.features.column import Column
+from sqlclust.features.labels import largest_first
+from sqlclust.features.table import Table, without_gaps
+from sqlclust.functions.arguments import Arguments
+from sqlclust.functions.common import (
+    CLUSTER,
+    COLS,
+    DISTANCE_OPTIONS,
+    KEY,
+    PARTITION_BY,
+    SOURCE,
+    key_output,
+    points_of,
+)
+from sqlclust.functions.cutting import CUT_OPTIONS, check_cut, cut
+from sqlclust.functions.declaration import Function, Output, Parameter, Result, Shape
+from sqlclust.functions.hierarchy import LINKAGE
+from sqlclust.functions.kinds import ColumnName
+from sqlclust.methods.hierarchy.tree import LINKAGES
+from sqlclust.runtime.arrays import Floats, Ints
+from sqlclust.runtime.errors import SqlclustError
+from sqlclust.runtime.memory import require_memory
+
+BYTES_PER_PAIR = 140  # our arrays, Arrow's and DuckDB's
+
+
+def run_pdist(table: Table, args: Arguments) -> Result:
+    from sqlclust.geometry.distance import pair_distances
+
+    points = points_of(table, args)
+    rows = points.usable_rows
+    count = len(rows) * (len(rows) - 1) // 2
+    require_memory(
+        BYTES_PER_PAIR * count,
+        f"listing the {count:,} pairs of {len(rows):,} rows",
+        "Use fewer rows or partition_by; hclust and linkage need no table of pairs.",
+    )
+    first, second = np.triu_indices(len(rows), 1)
+    distances = pair_distances(points.coords[points.point_of_row[rows]], points.metric)
+    return {"a": rows[first], "b": rows[second], "distance": distances * points.distance_unit}
+
+
+def run_hclust_pairs(table: Table, args: Arguments) -> Result:
+    from sqlclust.methods.hierarchy.build import tree_from_distances
+
+    if not table.size:
+        return {"cluster": np.zeros(0), "key": np.zeros(0)}
+    ends = _item_codes(table, args.a, args.b)
+    keys = np.empty(ends.max() + 1, np.int64)
+    keys[ends] = np.arange(len(ends))
+    distances = _condensed(table, args, ends, keys)
+    unit = 2.0 ** (np.frexp(distances.max(initial=0))[1] - 1)  # Ward and its kin square them
+    weights = np.ones(len(keys))
+    tree = tree_from_distances(distances / unit, weights, LINKAGES.index(args.method))
+    tree = tree._replace(height=tree.height * unit)
+    clusters = cut(tree, weights, np.array([0, len(keys)]), args, split_zero=True)
+    return {"cluster": largest_first(clusters, weights), "key": keys}
+
+
+def _item_codes(table: Table, a: str, b: str) -> Ints:
+    """One numbering for the values of both columns: all of a's rows, then all of b's."""
+    codes, values = zip(*(table.columns[name].categories for name in (a, b)), strict=True)
+    first, second = (table.pick(part) for part in codes)
+    if (first < 0).any() or (second < 0).any():
+        raise SqlclustError(f"columns '{a}' and '{b}' name the items, and cannot hold NULL.")
+    try:
+        both = pa.concat_tables([pa.table([part], ["item"]) for part in values], promote_options="permissive")
+    except pa.ArrowException:
+        raise SqlclustError(f"columns '{a}' and '{b}' must have one type. Cast one of them.") from None
+    shared = Column(a, both["item"].combine_chunks()).categories[0]
+    return without_gaps(shared[np.concatenate([first, second + len(values[0])])])
+
+
+def _condensed(table: Table, args: Arguments, ends: Ints, keys: Ints) -> Floats:
+    def named(*items: int) -> str:
+        spots = [divmod(keys[item], table.size) for item in items]
+        names = [table.python_values((args.a, args.b)[side], np.array([row]))[0] for side, row in spots]
+        return " and ".join(f"'{name}'" for name in names)
+
+    count = len(keys)
+    low, high = np.sort(ends.reshape(2, -1), axis=0)
+    given = table.numbers(args.distance)
+    if len(bad := np.flatnonzero((given < 0) | np.isinf(given) | ((low == high) & (given > 0)))):
+        raise SqlclustError(
+            f"the distance of {named(low[bad[0]], high[bad[0]])} is {given[bad[0]]:g}. Distances must be "
+            "finite and 0 or more, and 0 from an item to itself."
+        )
+    kept = (low < high) & ~np.isnan(given)
+    low, high, given = low[kept], high[kept], given[kept]
+    starts = np.cumsum(np.arange(count, 0, -1)) - count
+    position = starts[low] + high - low - 1
+    # No array of all pairs until we know that the table is that long.
+    seen = np.zeros(min(count * (count - 1) // 2, len(given) + 1), np.bool_)
+    seen[position[position < len(seen)]] = True
+    if not seen.all():
+        gap = int(seen.argmin())
+        item = int(np.searchsorted(starts, gap, side="right")) - 1
+        raise SqlclustError(
+            f"there is no distance for {named(item, item + 1 + gap - starts[item])}. Every pair needs one; "
+            "give unrelated pairs a large distance."
+        )
+    distances, least = np.zeros(len(seen)), np.full(len(seen), np.inf)
+    np.maximum.at(distances, position, given)
+    np.minimum.at(least, position, given)
+    if len(bad := np.flatnonzero((distances - least > 1e-12 * distances)[position])):
+        at = position[bad[0]]
+        raise SqlclustError(
+            f"{named(low[bad[0]], high[bad[0]])} have two distances, {least[at]:g} and {distances[at]:g}. "
+            "Give each pair one."
+        )
+    return distances
+
+
+FUNCTIONS = (
+    Function(
+        name="pdist",
+        topic="Hierarchical",
+        summary="Lists the distance of each pair of rows, once.",
+        parameters=(SOURCE, COLS, KEY, *DISTANCE_OPTIONS, PARTITION_BY),
+        columns=(
+            key_output("a", "The earlier row's `key`."),
+            key_output("b", "The later row's `key`."),
+            Output("distance", "DOUBLE", "Their distance."),
+        ),
+        example="WITH three AS (FROM geodata ORDER BY population DESC LIMIT 3)\n"
+        "SELECT a, b, round(distance) AS km\n"
+        "FROM pdist('three', 'lat, lon', key => 'name', metric => 'haversine')",
+        run=run_pdist,
+        shape=Shape.SUMMARY,
+    ),
+    Function(
+        name="hclust_pairs",
+        topic="Hierarchical",
+        summary="Clusters items from a table of their dissimilarities.",
+        details="Every pair needs a distance, in either direction or in both.",
+        parameters=(
+            SOURCE,
+            Parameter("a", ColumnName(), "The column of the first item.", "a"),
+            Parameter("b", ColumnName(), "The column of the second item.", "b"),
+            Parameter("distance", ColumnName(), "The column of their dissimilarity.", "distance"),
+            LINKAGE,
+            *CUT_OPTIONS,
+            PARTITION_BY,
+        ),
+        columns=(
+            CLUSTER,
+            Output("key", "BIGINT", "The item.", lookup=("coalesce(a, 'a')", "coalesce(b, 'b')")),
+        ),
+        example="WITH words(word) AS (VALUES ('color'), ('colour'), ('center'), ('centre')),\n"
+        "pairs AS (SELECT x.word AS a, y.word AS b, levenshtein(a, b) AS edits FROM words x, words y)\n"
+        "FROM hclust_pairs('pairs', 'a', 'b', 'edits', 'average', maxclust => 2)",
+        run=run_hclust_pairs,
+        shape=Shape.SUMMARY,
+        check=check_cut,
+    ),
+)

@@ -1,0 +1,83 @@
+"""cut_tree: cutting a stored `linkage` result."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sqlclust.features.labels import largest_first
+from sqlclust.features.table import Table
+from sqlclust.functions.arguments import Arguments
+from sqlclust.functions.common import CLUSTER, PARTITION_BY
+from sqlclust.functions.cutting import CUT_OPTIONS, check_cut, cut
+from sqlclust.functions.declaration import Function, Output, Parameter, Result, Shape
+from sqlclust.functions.kinds import TableName
+from sqlclust.methods.hierarchy.tree import Tree
+from sqlclust.runtime.arrays import Floats, Ints
+from sqlclust.runtime.errors import SqlclustError
+
+STEPS = Parameter("steps", TableName(), "A result of `linkage`, whole.", required=True)
+_REQUIRED = ("step", "left_id", "right_id", "height", "left_key", "right_key")
+STEP_COLUMNS = (*_REQUIRED, "left_weight", "right_weight")
+LEAF_KEY = Output("key", "BIGINT", "The leaf's key, to join back by.", lookup=("'left_key'", "'right_key'"))
+
+
+class StoredTree(NamedTuple):
+    tree: Tree
+    weights: Floats
+    keys: Ints  # each leaf's value for a LEAF_KEY column
+
+
+def read_steps(table: Table) -> StoredTree:
+    names = {name.lower(): name for name in table.columns}
+    if absent := [name for name in _REQUIRED if name not in names]:
+        raise SqlclustError(f"steps has no column '{absent[0]}'. It must be a result of linkage().")
+    step, left, right, height = (table.numbers(names[name]) for name in _REQUIRED[:4])
+    order = np.argsort(step)
+    count = table.size + 1 if table.size else 0
+    if (step[order] != np.arange(1, count)).any():
+        raise SqlclustError(
+            f"steps must hold each step from 1 to {table.size} once. Pass the whole result of linkage(), "
+            "and the same partition_by if it had one."
+        )
+    children = np.concatenate([left, right]) - 1
+    place = np.argsort(children)
+    is_tree = (children[place] == np.arange(len(children))).all() and (
+        np.fmax(left, right) < count + step
+    ).all()
+    if not is_tree or not (np.isfinite(height) & (height >= 0)).all():
+        raise SqlclustError(
+            "steps is not a tree: each node must be merged once, after it is made, at a finite height of 0 "
+            "or more. Pass the whole result of linkage()."
+        )
+    sides = [table.numbers(names[name]) for name in STEP_COLUMNS[-2:] if name in names]
+    weights = np.concatenate(sides)[place[:count]] if len(sides) == 2 else np.ones(count)
+    if not (weights > 0).all():
+        raise SqlclustError("steps has a left_weight or right_weight that is not above 0.")
+    tree = Tree(left[order].astype(np.int64) - 1, right[order].astype(np.int64) - 1, height[order])
+    return StoredTree(tree, weights, place[:count])
+
+
+def run_cut_tree(table: Table, args: Arguments) -> Result:
+    tree, weights, keys = read_steps(table)
+    clusters = cut(tree, weights, np.unique([0, len(keys)]), args)
+    return {"cluster": largest_first(clusters, weights), "leaf": np.arange(1, len(keys) + 1), "key": keys}
+
+
+FUNCTIONS = (
+    Function(
+        name="cut_tree",
+        topic="Hierarchical",
+        summary="Cuts a stored `linkage` result, giving the partition that `hclust` would.",
+        details="Clusters of equal size are numbered by their first leaf.",
+        parameters=(STEPS, *CUT_OPTIONS, PARTITION_BY),
+        columns=(CLUSTER, Output("leaf", "BIGINT", "The leaf's number in the tree."), LEAF_KEY),
+        example="WITH steps AS (FROM linkage('iris', 'petal_length, petal_width', 'average', key => 'id'))\n"
+        "SELECT cluster, species, count(*) AS flowers\n"
+        "FROM cut_tree('steps', maxclust => 3) JOIN iris ON id = key\n"
+        "GROUP BY ALL ORDER BY ALL",
+        run=run_cut_tree,
+        shape=Shape.SUMMARY,
+        check=check_cut,
+        reads=STEP_COLUMNS,
+    ),
+)

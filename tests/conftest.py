@@ -1,0 +1,51 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import sqlclust
+
+
+@pytest.fixture
+def con():
+    with sqlclust.connect() as connection:
+        yield connection
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    """The folder of data sets that may not be copied into the project."""
+    if not os.environ.get("SQLCLUST_TEST_DATA"):
+        pytest.skip("SQLCLUST_TEST_DATA does not name the folder of shared data sets")
+    return Path(os.environ["SQLCLUST_TEST_DATA"])
+
+
+@pytest.fixture
+def cli(tmp_path):
+    """Runs the command line in a temporary folder."""
+
+    def run(*arguments, code=0, **options):
+        command = [sys.executable, "-m", "sqlclust", *map(str, arguments)]
+        done = subprocess.run(command, cwd=tmp_path, capture_output=True, encoding="utf-8", **options)
+        assert done.returncode == code, done.stderr
+        return done
+
+    return run
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return _no_skip_in_ci((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return _no_skip_in_ci((yield))
+
+
+def _no_skip_in_ci(report):
+    if report.skipped and os.environ.get("SQLCLUST_TEST_NO_SKIPS"):
+        report.outcome, report.longrepr = "failed", f"a skip is a failure here: {report.longrepr}"
+    return report
