@@ -1,0 +1,3 @@
+from sqlclust.cli import main
+
+main()

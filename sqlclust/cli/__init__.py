@@ -1,0 +1,39 @@
+"""The command line. A module in `commands` joins it by defining `add_to(app)`."""
+
+import os
+import sys
+from importlib import import_module
+from pkgutil import iter_modules
+
+import duckdb
+import typer
+
+from sqlclust.cli import commands
+from sqlclust.cli.exits import FAILED, INTERRUPTED, fail
+from sqlclust.runtime.errors import SqlclustError
+
+
+def make_app() -> typer.Typer:
+    app = typer.Typer(
+        help="Clustering for people who live in SQL.",
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+    )
+    for module in iter_modules(commands.__path__):
+        import_module(f"{commands.__name__}.{module.name}").add_to(app)
+    return app
+
+
+def main() -> None:
+    try:
+        make_app()(prog_name="sqlclust")
+    except (SqlclustError, duckdb.Error, OSError) as fault:
+        fail(str(fault).removeprefix("Invalid Input Error: "), FAILED)
+    except SystemExit as stop:
+        if stop.code != INTERRUPTED:
+            raise
+        # A compile cannot be cancelled. Its statement has not committed, so leaving at once loses nothing.
+        print("sqlclust: interrupted", file=sys.stderr, flush=True)
+        os._exit(INTERRUPTED)

@@ -1,0 +1,33 @@
+"""sqlclust demo"""
+
+import typer
+
+from sqlclust.cli.database import IN_MEMORY, Database, open_database
+from sqlclust.cli.output import format_table
+from sqlclust.cli.progress import run_watched
+
+JOB = """CREATE TABLE ClusterData AS
+SELECT name AS ClusterData, cluster AS ClusterIndex, population
+FROM hclust('geodata', ['lat', 'lon'], 'average', maxclust => 8, metric => 'haversine');"""
+
+SUMMARY = """SELECT ClusterIndex, count(*) AS places, round(sum(population) / 1e6)::INTEGER AS millions,
+       array_to_string(max_by(ClusterData, population, 3), ', ') AS largest
+FROM ClusterData GROUP BY ALL ORDER BY ALL;"""
+
+
+def add_to(app: typer.Typer) -> None:
+    app.command()(demo)
+
+
+def demo(database: Database = IN_MEMORY) -> None:
+    """Group the world's large cities by great-circle distance. With -d, keep the tables."""
+    from sqlclust.data import load_samples
+
+    with open_database(database) as connection:
+        connection.begin()  # a table that is in the way stops all of it
+        load_samples(connection)
+        print("geodata holds the places of 500,000 people or more, from GeoNames (geonames.org, CC BY 4.0).")
+        print(f"\n{JOB}\n", flush=True)
+        run_watched(connection, lambda: connection.execute(JOB))
+        connection.commit()
+        print(f"{SUMMARY}\n\n{format_table(connection.sql(SUMMARY))}")

@@ -1,0 +1,14 @@
+"""Exit codes, which schedulers act on."""
+
+import sys
+from typing import NoReturn
+
+FAILED = 1
+USAGE = 2
+UNAVAILABLE = 3  # a database could not be opened or reached; trying again may work
+INTERRUPTED = 130
+
+
+def fail(message: str, code: int) -> NoReturn:
+    print(f"sqlclust: {message}", file=sys.stderr)
+    raise SystemExit(code)

@@ -1,0 +1,127 @@
+"""A query's result as a text table, or as a file."""
+
+import re
+import shutil
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from enum import StrEnum
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Annotated
+
+import typer
+from duckdb import DuckDBPyRelation
+
+from sqlclust.runtime.errors import SqlclustError
+
+SHOWN_ROWS = 1000
+_SHEET_ROWS = 1_048_575
+_SHEET_TEXT = 32_767
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+_NUMERIC = re.compile(r"u?(tiny|small|big|huge)int|u?integer|float|double|decimal")
+
+
+class Format(StrEnum):
+    TABLE = "table"
+    CSV = "csv"
+    JSON = "json"
+    PARQUET = "parquet"
+    XLSX = "xlsx"
+
+
+FormatOption = Annotated[
+    Format | None, typer.Option("--format", help="Default: by the ending of --output, else table.")
+]
+OutputOption = Annotated[Path | None, typer.Option("--output", "-o", help="Write the result to this file.")]
+
+
+def format_table(result: DuckDBPyRelation, most_rows: int | None = SHOWN_ROWS) -> str:
+    from rich.cells import cell_len
+
+    as_text = result.project(", ".join(f"#{index + 1}::VARCHAR" for index in range(len(result.columns))))
+    rows = (as_text if most_rows is None else as_text.limit(most_rows + 1)).fetchall()
+    # Control characters are shown, not obeyed.
+    cells = [
+        ["NULL" if cell is None else _CONTROL.sub(lambda found: repr(found[0])[1:-1], cell) for cell in row]
+        for row in [result.columns, *rows[:most_rows]]
+    ]
+    widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
+    cells.insert(1, ["-" * width for width in widths])
+    to_right = [bool(_NUMERIC.fullmatch(kind.id)) for kind in result.types]
+
+    def padded(cell: str, width: int, right: bool) -> str:
+        return " " * (width - cell_len(cell)) + cell if right else cell + " " * (width - cell_len(cell))
+
+    lines = ["  ".join(map(padded, row, widths, to_right)).rstrip() for row in cells]
+    if most_rows is not None and len(rows) > most_rows:
+        lines.append(f"(the first {most_rows:,} rows; --format csv or -o FILE gives all)")
+    return "\n".join(lines)
+
+
+def write_result(result: DuckDBPyRelation, kind: Format | None = None, path: Path | None = None) -> None:
+    """To `path`, or to standard output. Nothing is written unless the whole query succeeds."""
+    kind = kind or next((f for f in Format if path and path.suffix.lower() == f".{f}"), Format.TABLE)
+    if path:
+        with replacing(path) as draft:
+            _write(result, kind, draft)
+    elif kind is Format.TABLE:
+        print(format_table(result))
+    else:
+        with TemporaryDirectory() as folder:
+            _write(result, kind, Path(folder, "result"))
+            with Path(folder, "result").open("rb") as file:
+                shutil.copyfileobj(file, sys.stdout.buffer)
+    sys.stdout.flush()
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A draft that takes the file's place once it is complete."""
+    path = path.resolve()
+    if path.exists() and not path.is_file():
+        raise SqlclustError(f"{path} is not a regular file.")
+    with TemporaryDirectory(dir=path.parent, prefix=".sqlclust-") as folder:
+        draft = Path(folder, path.name)
+        yield draft
+        if path.exists():
+            shutil.copymode(path, draft)
+        draft.replace(path)
+
+
+def _write(result: DuckDBPyRelation, kind: Format, path: Path) -> None:
+    if kind is Format.TABLE:
+        path.write_text(format_table(result, None) + "\n", encoding="utf-8")
+    elif kind is Format.XLSX:
+        _write_sheet(result, path)
+    else:
+        options = {Format.CSV: ", HEADER", Format.JSON: ", ARRAY true"}.get(kind, "")
+        target = str(path).replace("'", "''")
+        result.query("__sqlclust_output", f"COPY __sqlclust_output TO '{target}' (FORMAT {kind}{options})")
+
+
+def _write_sheet(result: DuckDBPyRelation, path: Path) -> None:
+    import xlsxwriter
+
+    # A cell holds a double, so what a double or a date cannot hold exactly goes in as text.
+    native = re.compile(r"u?(tiny|small|big|huge)int|u?integer|float|double|decimal|boolean|date|timestamp")
+    casts = [
+        f"#{i + 1}{'' if native.fullmatch(kind.id) else '::VARCHAR'}" for i, kind in enumerate(result.types)
+    ]
+    rows = result.project(", ".join(casts)).limit(_SHEET_ROWS + 1).fetchall()
+    if len(rows) > _SHEET_ROWS or any(
+        isinstance(c, str) and len(c) > _SHEET_TEXT for row in rows for c in row
+    ):
+        raise SqlclustError(
+            f"sheets hold {_SHEET_ROWS:,} rows and {_SHEET_TEXT:,} characters a cell. Write CSV or Parquet."
+        )
+    options = {
+        "constant_memory": True,
+        "nan_inf_to_errors": True,
+        "default_date_format": "yyyy-mm-dd hh:mm:ss",
+    }
+    with xlsxwriter.Workbook(path, options) as book:
+        sheet = book.add_worksheet()
+        sheet.add_write_handler(str, lambda sheet, *cell: sheet.write_string(*cell))  # never a formula
+        for index, row in enumerate([result.columns, *rows]):
+            sheet.write_row(index, 0, [str(c) if isinstance(c, int) and abs(c) >= 10**15 else c for c in row])
