@@ -1,6 +1,8 @@
 -- Who is calling, and the settings that a call obeys.
 CREATE OR REPLACE TEMP MACRO __sqlclust_settings() AS {
     session: '$session',
+    database: current_database(),
+    schema: current_schema(),
     threads: current_setting('threads'),
     memory_limit: current_setting('memory_limit'),
     external_access: current_setting('enable_external_access')

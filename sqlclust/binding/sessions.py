@@ -7,6 +7,7 @@ from weakref import WeakKeyDictionary
 
 from duckdb import DuckDBPyConnection
 
+from sqlclust.binding.macros import quote_name
 from sqlclust.runtime.job import Job
 
 _session_of: WeakKeyDictionary[DuckDBPyConnection, str] = WeakKeyDictionary()
@@ -15,6 +16,11 @@ _running: dict[Job, str] = {}
 
 def session_of(connection: DuckDBPyConnection) -> str:
     return _session_of.setdefault(connection, os.urandom(16).hex())
+
+
+def cursor_for(session: str, database: str, schema: str) -> DuckDBPyConnection:
+    connection = next(owner for owner, its in list(_session_of.items()) if its == session)
+    return connection.cursor().execute(f"USE {quote_name(database)}.{quote_name(schema)}")
 
 
 @contextmanager

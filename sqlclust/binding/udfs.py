@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from sqlclust.binding.macros import ROW, reply_type, rows_type, udf_name
-from sqlclust.binding.sessions import tracked
+from sqlclust.binding.sessions import cursor_for, tracked
 from sqlclust.features.arrow import from_lists, from_numpy, from_text, native_values
 from sqlclust.features.table import Table
 from sqlclust.functions import catalogue
@@ -73,12 +73,19 @@ def _run_call(function: Function, rows: pa.Scalar, call: pa.Scalar, columns: pa.
         if isinstance(parameter.kind, SideTable) and args.given(parameter.name):
             args = args.with_values(**{parameter.name: _table(call[f"{parameter.name} rows"], {})})
 
-    amount, _, unit = settings["memory_limit"].partition(" ")
-    memory_limit = float(amount) * _BYTES[unit] if unit in _BYTES else np.inf
-    with tracked(Job(min(max(settings["threads"], 1), _MOST_THREADS), memory_limit), settings["session"]):
+    with tracked(_job(settings), settings["session"]):
         arrays = evaluate(function, _table(rows, sql_types), args)
     numbers = from_numpy(np.arange(1, len(arrays[0]) + 1))
     return pa.StructArray.from_arrays([numbers, *arrays], [ROW, *(out.name for out in outputs_of(function))])
+
+
+def _job(settings: dict[str, Any]) -> Job:
+    amount, _, unit = settings["memory_limit"].partition(" ")
+    return Job(
+        threads=min(max(settings["threads"], 1), _MOST_THREADS),
+        memory_limit=float(amount) * _BYTES[unit] if unit in _BYTES else np.inf,
+        connection=lambda: cursor_for(settings["session"], settings["database"], settings["schema"]),
+    )
 
 
 def _table(rows: pa.Scalar, sql_types: dict[str, str]) -> Table:

@@ -1,10 +1,11 @@
 """One running call: its threads, its memory limit, its progress and its cancel token."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -16,6 +17,8 @@ from sqlclust.runtime.errors import CancelledError
 class Job:
     threads: int = os.cpu_count() or 1
     memory_limit: float = float("inf")
+    # Opens a cursor of its own on the caller's database, in the caller's current schema.
+    connection: Callable[[], Any] = lambda: None
     # An array, so that a kernel that cannot return between blocks can watch it.
     stop: Bools = field(default_factory=lambda: np.zeros(1, np.bool_))
     stage: str = ""
