@@ -1,0 +1,280 @@
+"""A balanced k-d tree in flat arrays, and the steps that its searches are made of.
+
+The root is node 1, and node i has the children 2i and 2i + 1. Nodes from `len(tree.axis)` on are leaves.
+
+Searches compare *keys*, which rise with the distance: its square along a straight line for the metrics
+up to HAVERSINE, and the distance itself for the others. Kernels take `norm_of(metric)` to tell which.
+
+A search needs no stack. Bit j of `trail` says that the sibling of the node's j-th ancestor is still due:
+
+    node, trail = 1, 0  # or, from a point of the tree outwards: leaf, len(tree.axis) - 1
+    while node:
+        if box_key(tree.boxes, node, queries, q, norm) <= limit:
+            if node < len(tree.axis):
+                node, trail = descend(tree, node, trail, queries, q)
+                continue
+            for j in range(*leaf_range(tree, node)):
+                ... point_key(queries, q, tree.points, j, norm) ...
+        node, trail = advance(node, trail)
+"""
+
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from sqlclust.geometry.distance import from_squared, point_distance
+from sqlclust.geometry.metric import CHEBYSHEV, CITYBLOCK, HAVERSINE, MINKOWSKI, Metric
+from sqlclust.runtime.arrays import Array, Floats
+from sqlclust.runtime.jit import kernel
+from sqlclust.runtime.parallel import map_parallel, run_blocks
+from sqlclust.runtime.twin import formula, lean
+
+LEAF_SIZE = 16
+_POINTS_PER_TASK = 1 << 15
+
+
+class KDTree(NamedTuple):
+    points: Floats  # reordered so that every node's points are consecutive
+    order: Array  # uint32: points[i] is coords[order[i]]
+    boxes: Floats  # per node, the least value of each column and then the greatest
+    axis: Array  # uint32: the column that splits each inner node; as long as there are leaves
+    starts: Array  # uint32: where each leaf's points start, and the number of points
+
+
+def has_boxes(metric: Metric) -> bool:
+    """Whether a box bounds this metric, so that the tree can search it."""
+    return metric.kind <= MINKOWSKI
+
+
+def norm_of(metric: Metric) -> Metric | None:
+    """None for straight lines, which gives them kernels of their own with no other metric's code."""
+    return None if metric.kind <= HAVERSINE else metric
+
+
+def build_kdtree(coords: Floats, leaf_size: int = LEAF_SIZE) -> KDTree:
+    """The tree of one or more finite points. Leaves hold from half of `leaf_size` (2 or more) to all."""
+    n, columns = coords.shape
+    leaves = 1 << ((n - 1) // leaf_size).bit_length()
+    tree = KDTree(
+        np.array(coords, np.float64, order="C"),
+        np.arange(n, dtype=np.uint32),
+        np.empty((2 * leaves, 2 * columns)),
+        np.zeros(leaves, np.uint32),
+        (np.arange(leaves + 1) * n // leaves).astype(np.uint32),
+    )
+    tree.boxes[0] = 0
+    level = 1
+    while level < leaves and (n > level * _POINTS_PER_TASK or (level == 1 and n > 4096)):
+        map_parallel(partial(_grow, tree, level, level), range(level, 2 * level))
+        level *= 2
+    map_parallel(partial(_grow, tree, level, leaves), range(level, 2 * level))
+    _join_boxes(tree.boxes, level)
+    return tree
+
+
+def keys_to_distances(keys: Floats, metric: Metric) -> Floats:
+    """Turn a C-contiguous array of keys into distances, in place."""
+    if metric.kind <= HAVERSINE:
+        run_blocks(_convert, keys.size, 1 << 18, keys.reshape(-1), metric.kind)
+    return keys
+
+
+@kernel
+def _convert(start: int, stop: int, keys: Floats, kind: int) -> None:
+    for i in range(start, stop):
+        if keys[i] < np.inf:
+            keys[i] = from_squared(kind, keys[i])
+
+
+@formula
+def point_key(a: Floats, i: int, b: Floats, j: int, norm: Metric | None) -> float:
+    """The key of a[i] and b[j]."""
+    if norm is not None:
+        return point_distance(a, i, b, j, norm)
+    row, other, columns = np.uint64(i), np.uint64(j), a.shape[1]
+    gap = a[row, 0] - b[other, 0]
+    total = gap * gap
+    # Written out, because setting up a loop costs more than three columns do.
+    if columns > 1:
+        gap = a[row, 1] - b[other, 1]
+        total += gap * gap
+    if columns > 2:
+        gap = a[row, 2] - b[other, 2]
+        total += gap * gap
+        for column in range(3, columns):
+            gap = a[row, column] - b[other, column]
+            total += gap * gap
+    return total
+
+
+@formula
+def _outside(boxes: Floats, node: int, a: Floats, i: int, column: int) -> float:
+    box, value = np.uint64(node), a[np.uint64(i), np.uint64(column)]
+    return value - min(max(value, boxes[box, np.uint64(column)]), boxes[box, np.uint64(a.shape[1] + column)])
+
+
+@formula
+def box_key(boxes: Floats, node: int, a: Floats, i: int, norm: Metric | None) -> float:
+    """At most the key of a[i] and any point in the node's box."""
+    columns = a.shape[1]
+    if norm is not None:
+        total = largest = 0.0
+        for column in range(columns):
+            gap = abs(_outside(boxes, node, a, i, column))
+            total += gap
+            largest = max(largest, gap)
+        if norm.kind == CITYBLOCK:
+            return total
+        if norm.kind == CHEBYSHEV:
+            return largest
+        # Hölder's inequality, a little short so that no rounding of the powers falls below it.
+        return max(largest, total * min(1.0, columns ** (1 / norm.p - 1)) * (1 - 1e-12))
+    gap = _outside(boxes, node, a, i, 0)
+    total = gap * gap
+    if columns > 1:
+        gap = _outside(boxes, node, a, i, 1)
+        total += gap * gap
+    if columns > 2:
+        gap = _outside(boxes, node, a, i, 2)
+        total += gap * gap
+        for column in range(3, columns):
+            gap = _outside(boxes, node, a, i, column)
+            total += gap * gap
+    return total
+
+
+@formula
+def descend(tree: KDTree, node: int, trail: int, a: Floats, i: int) -> tuple[int, int]:
+    """Go to the child on the side of a[i], leaving the other one due."""
+    column, right = tree.axis[np.uint64(node)], 2 * node + 1
+    beyond = a[np.uint64(i), column] >= tree.boxes[np.uint64(right), column]
+    return (right if beyond else right - 1), 2 * trail + 1
+
+
+@formula
+def advance(node: int, trail: int) -> tuple[int, int]:
+    """Leave this node's subtree for the next one that is due; node 0 when there is none."""
+    if not trail:
+        return 0, 0
+    while not trail & 1:
+        node >>= 1
+        trail >>= 1
+    return node ^ 1, trail ^ 1
+
+
+@formula
+def _start(tree: KDTree, leaf: int) -> Any:
+    return np.int64(tree.starts[np.uint64(leaf)])
+
+
+@formula
+def leaf_range(tree: KDTree, node: int) -> tuple[int, int]:
+    """Where a leaf's points start and stop."""
+    leaf = node - len(tree.axis)
+    return _start(tree, leaf), _start(tree, leaf + 1)
+
+
+@formula
+def leaf_of(tree: KDTree, i: int) -> int:
+    """The node that holds tree.points[i]."""
+    leaves = len(tree.axis)
+    return leaves + ((np.int64(i) + 1) * leaves - 1) // len(tree.points)  # type: ignore[return-value]
+
+
+@kernel(_nrt=False)
+def _grow(tree: KDTree, level: int, last_level: int, root: int) -> None:
+    """Split the nodes under `root`, from its level (named by its first node) down to `last_level`."""
+    leaves, columns = len(tree.axis), tree.points.shape[1]
+    width = 1
+    while level <= last_level:
+        span = leaves // level
+        for node in range(root * width, (root + 1) * width):
+            leaf = (node - level) * span
+            first, last = _start(tree, leaf), _start(tree, leaf + span)
+            # A sample shows the widest column well enough; the true boxes come from the leaves.
+            step = 1 if span == 1 else max(1, (last - first) // 12)
+            widest = -1.0
+            for column in range(columns):
+                low = high = tree.points[np.uint64(last - 1), column]
+                i = first
+                while i < last:
+                    value = tree.points[np.uint64(i), column]
+                    low, high = min(low, value), max(high, value)
+                    i += step
+                tree.boxes[node, column], tree.boxes[node, columns + column] = low, high
+                if span > 1 and high - low > widest:
+                    widest, tree.axis[node] = high - low, column
+            if span > 1:
+                _select(tree, first, last, _start(tree, leaf + span // 2), tree.axis[node])
+        level, width = 2 * level, 2 * width
+    if last_level == leaves:
+        while width > 2:
+            width //= 2
+            for node in range(root * width // 2, (root + 1) * width // 2):
+                _join(tree.boxes, node)
+
+
+@formula
+def _join(boxes: Floats, node: int) -> None:
+    columns = boxes.shape[1] // 2
+    for low in range(columns):
+        high = columns + low
+        boxes[node, low] = min(boxes[2 * node, low], boxes[2 * node + 1, low])
+        boxes[node, high] = max(boxes[2 * node, high], boxes[2 * node + 1, high])
+
+
+@kernel(_nrt=False)
+def _join_boxes(boxes: Floats, level: int) -> None:
+    for node in range(level - 1, 0, -1):
+        _join(boxes, node)
+
+
+@lean
+def _select(tree: KDTree, first: int, last: int, middle: int, column: int) -> None:
+    """Reorder first..last so that no value before `middle` exceeds one from there on."""
+    points = tree.points
+    state = 1
+    while first < middle < last:
+        # The median of three scattered points: sorted and patterned input is then like any other.
+        state = (state * 1103515245 + 12345) & 0x7FFFFFFF
+        size = last - first
+        a = points[first + (state * size >> 31), column]
+        b = points[first + (((state * 31421) & 0x7FFFFFFF) * size >> 31), column]
+        c = points[first + (((state * 69069) & 0x7FFFFFFF) * size >> 31), column]
+        pivot = max(min(a, b), min(max(a, b), c))
+        if 5 * (middle - first) < size:
+            pivot = min(a, b, c)
+        elif 5 * (last - middle) < size:
+            pivot = max(a, b, c)
+        split = _partition(tree, first, last, column, pivot, False)
+        if split == first:
+            first = _partition(tree, first, last, column, pivot, True)
+        elif split <= middle:
+            first = split
+        else:
+            last = split
+
+
+@formula
+def _partition(tree: KDTree, first: int, last: int, column: int, pivot: float, or_equal: bool) -> int:
+    """Move the points below the pivot to the front. It always swaps, as a branch would be a coin toss."""
+    points, order, columns = tree.points, tree.order, tree.points.shape[1]
+    split = first
+    for position in range(first, last):
+        i, j = np.uint64(position), np.uint64(split)
+        value = points[i, column]
+        split += 1 if (value <= pivot if or_equal else value < pivot) else 0
+        order[i], order[j] = order[j], order[i]
+        if columns == 2:
+            x, y = points[i, 0], points[i, 1]
+            points[i, 0], points[i, 1] = points[j, 0], points[j, 1]
+            points[j, 0], points[j, 1] = x, y
+        elif columns == 3:
+            x, y, z = points[i, 0], points[i, 1], points[i, 2]
+            points[i, 0], points[i, 1], points[i, 2] = points[j, 0], points[j, 1], points[j, 2]
+            points[j, 0], points[j, 1], points[j, 2] = x, y, z
+        else:
+            for k in range(columns):
+                points[i, k], points[j, k] = points[j, k], points[i, k]
+    return split

@@ -1,0 +1,82 @@
+"""The k nearest points of a k-d tree, to its own points or to others."""
+
+import numpy as np
+
+from sqlclust.geometry.kdtree import (
+    KDTree,
+    advance,
+    box_key,
+    descend,
+    leaf_of,
+    leaf_range,
+    norm_of,
+    point_key,
+)
+from sqlclust.geometry.metric import Metric
+from sqlclust.runtime.arrays import Array, Floats
+from sqlclust.runtime.jit import kernel
+from sqlclust.runtime.memory import require_memory
+from sqlclust.runtime.parallel import run_blocks
+
+
+def nearest_neighbours(
+    tree: KDTree, k: int, metric: Metric, queries: Floats | None = None
+) -> tuple[Array, Floats]:
+    """Positions in `tree.points` (uint32) and keys of each query's k nearest, the nearest first.
+
+    Without `queries` the rows are those of `tree.points`, and a point is not its own neighbour.
+    There must be k points to find. `tree.order[positions]` gives the rows that the tree was built
+    from, and `keys_to_distances` the distances. Ties fall the same way on any number of threads.
+    """
+    own = queries is None
+    points = tree.points if queries is None else queries
+    require_memory(
+        12 * k * len(points), f"finding {k:,} neighbours of {len(points):,} rows", "Ask for fewer."
+    )
+    positions, keys = np.zeros((len(points), k), np.uint32), np.empty((len(points), k))
+    arguments = (tree, points, own, norm_of(metric), positions, keys)
+    run_blocks(_search, len(points), search_block(tree, k), *arguments, stage="finding neighbours")
+    return positions, keys
+
+
+def search_block(tree: KDTree, k: int = 1) -> int:
+    """How many searches make a task that ends promptly, even where the tree prunes little."""
+    n, columns = tree.points.shape
+    visited = min(n, (k + 16) * 2 ** min(columns, 30))
+    return max(16, min(n // 8, (1 << 23) // (visited * columns + k * k)))
+
+
+@kernel(_nrt=False)
+def _search(
+    start: int,
+    stop: int,
+    tree: KDTree,
+    queries: Floats,
+    own: bool,
+    norm: Metric | None,
+    positions: Array,
+    keys: Floats,
+) -> None:
+    leaves, last = len(tree.axis), keys.shape[1] - 1
+    for q in range(start, stop):
+        found, near = positions[q], keys[q]
+        for rank in range(last + 1):
+            near[rank] = np.inf
+        limit = np.inf
+        node, trail, itself = (leaf_of(tree, q), leaves - 1, q) if own else (1, 0, -1)
+        while node:
+            if box_key(tree.boxes, node, queries, q, norm) < limit:
+                if node < leaves:
+                    node, trail = descend(tree, node, trail, queries, q)
+                    continue
+                first, end = leaf_range(tree, node)
+                for j in range(first, end):
+                    key = point_key(queries, q, tree.points, j, norm)
+                    if key < limit and j != itself:
+                        rank = last
+                        while rank > 0 and near[rank - 1] > key:
+                            near[rank], found[rank] = near[rank - 1], found[rank - 1]
+                            rank -= 1
+                        near[rank], found[rank] = key, j
+                        limit = near[last]
+            node, trail = advance(node, trail)

@@ -1,0 +1,227 @@
+"""The minimum spanning tree of a k-d tree's points, by Borůvka's rounds.
+
+In each round every component takes its shortest edge out. A few nearest neighbours per point supply
+most of those edges, and the tree is searched only from points that could still beat them.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sqlclust.geometry.kdtree import (
+    KDTree,
+    advance,
+    box_key,
+    descend,
+    leaf_of,
+    leaf_range,
+    norm_of,
+    point_key,
+)
+from sqlclust.geometry.metric import Metric
+from sqlclust.geometry.neighbours import nearest_neighbours, search_block
+from sqlclust.runtime.arrays import Array, Floats
+from sqlclust.runtime.jit import kernel
+from sqlclust.runtime.job import checkpoint
+from sqlclust.runtime.parallel import run_blocks
+from sqlclust.runtime.twin import formula
+
+_SEEDS = 5
+_MIXED = 0xFFFFFFFF
+_REMEMBERED = 256
+
+
+class Edges(NamedTuple):
+    a: Array  # uint32 positions in `tree.points`
+    b: Array
+    key: Floats
+
+
+class _Forest(NamedTuple):
+    component: Array  # per point, numbered from 0 anew in each round
+    partner: Array  # per point, its nearest in another component; one of its own if that is not known
+    reach: Floats  # per point, the key to its partner, or else a lower bound on the key of any way out
+    shortest: Floats  # per component, the best edge out so far
+    source: Array  # per component, the point that this edge leaves from
+    node_component: Array  # per node, the component of all its points, or _MIXED
+    core: Floats  # per point; empty without core distances
+    node_core: Floats  # per node, the least of them
+
+
+def spanning_tree(tree: KDTree, metric: Metric, core: Floats | None = None) -> Edges:
+    """The n - 1 edges, in no order, but the same on any number of threads.
+
+    `core` holds a key for each of `tree.points`. An edge then counts as no shorter than the core of
+    either end, which is HDBSCAN's mutual reachability.
+    """
+    n, nodes = len(tree.points), len(tree.boxes)
+    edges = Edges(np.empty(n - 1, np.uint32), np.empty(n - 1, np.uint32), np.empty(n - 1))
+    if n == 1:
+        return edges
+    seeds, seed_keys = nearest_neighbours(tree, min(_SEEDS, n - 1), metric)
+    forest = _Forest(
+        np.arange(n, dtype=np.uint32),
+        np.arange(n, dtype=np.uint32),
+        np.zeros(n),
+        np.empty(n),
+        np.empty(n, np.uint32),
+        np.empty(nodes, np.uint32),
+        np.empty(0) if core is None else core,
+        np.zeros(nodes) if core is None else _least_per_node(tree, core),
+    )
+    components = n
+    while components > 1:
+        checkpoint("linking", 1 - np.log(components) / np.log(n))
+        run_blocks(_follow_seeds, n, 1 << 16, forest, seeds, seed_keys)
+        _choose_edges(forest, components)
+        _label_nodes(tree, forest)
+        if sum(run_blocks(_search_out, n, search_block(tree), tree, forest, norm_of(metric))):
+            _choose_edges(forest, components)
+        components = _join_components(forest, components, edges)
+    return edges
+
+
+def _least_per_node(tree: KDTree, values: Floats) -> Floats:
+    levels = [np.minimum.reduceat(values, tree.starts[:-1])]
+    while len(levels[-1]) > 1:
+        levels.append(np.minimum(levels[-1][::2], levels[-1][1::2]))
+    return np.concatenate([[0.0], *reversed(levels)])
+
+
+@formula
+def _core(forest: _Forest, i: int) -> float:
+    return forest.core[np.uint64(i)] if len(forest.core) else 0.0
+
+
+@kernel(_nrt=False)
+def _follow_seeds(start: int, stop: int, forest: _Forest, seeds: Array, keys: Floats) -> None:
+    """Give points that have lost their partner a new one, where their nearest neighbours settle it."""
+    component, count = forest.component, seeds.shape[1]
+    for point in range(start, stop):
+        i = np.uint64(point)
+        own = component[i]
+        if component[forest.partner[i]] != own:
+            continue
+        core = _core(forest, point)
+        best = max(core, keys[i, count - 1])
+        if forest.reach[i] > best:
+            continue
+        for rank in range(count):
+            j = seeds[i, rank]
+            if component[j] != own:
+                least = max(core, keys[i, rank])
+                key = max(least, _core(forest, j))
+                if key <= best:
+                    best, forest.partner[i] = key, j
+                    if key == least:
+                        break
+        forest.reach[i] = best
+
+
+@kernel(_nrt=False)
+def _choose_edges(forest: _Forest, components: int) -> None:
+    component, shortest = forest.component, forest.shortest
+    for own in range(components):
+        shortest[own] = np.inf
+    for i in range(len(component)):
+        own = component[i]
+        if component[forest.partner[i]] != own and forest.reach[i] < shortest[own]:
+            shortest[own], forest.source[own] = forest.reach[i], i
+
+
+@kernel(_nrt=False)
+def _label_nodes(tree: KDTree, forest: _Forest) -> None:
+    labels, leaves = forest.node_component, len(tree.axis)
+    for node in range(2 * leaves - 1, 0, -1):
+        if node < leaves:
+            labels[node] = labels[2 * node] if labels[2 * node] == labels[2 * node + 1] else _MIXED
+            continue
+        first, last = leaf_range(tree, node)
+        labels[node] = own = forest.component[first]
+        for i in range(first, last):
+            if forest.component[np.uint64(i)] != own:
+                labels[node] = _MIXED
+                break
+
+
+@kernel
+def _search_out(start: int, stop: int, tree: KDTree, forest: _Forest, norm: Metric | None) -> int:
+    """Search from the points that might beat their component's edge, and count those that did."""
+    component, points, leaves = forest.component, tree.points, len(tree.axis)
+    # What this block has found. Sharing it with other blocks would let timing decide the ties.
+    known, known_key = np.empty(_REMEMBERED, np.uint32), np.empty(_REMEMBERED)
+    for entry in range(_REMEMBERED):
+        known[entry] = _MIXED
+    improved = 0
+    for i in range(start, stop):
+        own, least = component[np.uint64(i)], forest.reach[np.uint64(i)]
+        best = forest.shortest[own]
+        if least >= best:
+            continue
+        entry = own & (_REMEMBERED - 1)
+        if known[entry] == own:
+            best = known_key[entry]
+            if least >= best:
+                continue
+        partner, passed_over = -1, np.inf
+        node, trail = leaf_of(tree, i), leaves - 1
+        while node and best > least:
+            if forest.node_component[np.uint64(node)] != own:
+                key = max(box_key(tree.boxes, node, points, i, norm), forest.node_core[np.uint64(node)])
+                if key >= best:
+                    passed_over = min(passed_over, key)
+                elif node < leaves:
+                    node, trail = descend(tree, node, trail, points, i)
+                    continue
+                else:
+                    first, last = leaf_range(tree, node)
+                    for j in range(first, last):
+                        key = max(point_key(points, i, points, j, norm), _core(forest, j), least)
+                        key = key if component[np.uint64(j)] != own else np.inf
+                        passed_over = min(passed_over, key)
+                        if key < best:
+                            best, partner = key, j
+            node, trail = advance(node, trail)
+        if partner < 0:
+            forest.reach[i] = passed_over
+        else:
+            forest.partner[i], forest.reach[i] = partner, best
+            known[entry], known_key[entry] = own, best
+            improved += 1
+    return improved
+
+
+@formula
+def find_root(parent: Array, i: int) -> int:
+    """The root of i in a forest of parent links, halving the path to it."""
+    while parent[i] != i:
+        parent[i] = parent[parent[i]]
+        i = parent[i]
+    return i
+
+
+@kernel
+def _join_components(forest: _Forest, components: int, edges: Edges) -> int:
+    """Add each component's edge unless it closes a cycle of ties, and return how many are left."""
+    component = forest.component
+    parent = np.empty(components, np.uint32)
+    for own in range(components):
+        parent[own] = own
+    count = len(component) - components
+    for own in range(components):
+        i = forest.source[own]
+        j = forest.partner[i]
+        a, b = find_root(parent, component[i]), find_root(parent, component[j])
+        if a != b:
+            parent[max(a, b)] = min(a, b)
+            edges.a[count], edges.b[count], edges.key[count] = i, j, forest.shortest[own]
+            count += 1
+    # Every link points to a lower number, whose new name is known by then.
+    left = 0
+    for own in range(components):
+        is_root = parent[own] == own
+        parent[own] = left if is_root else parent[parent[own]]
+        left += is_root
+    for i in range(len(component)):
+        component[i] = parent[component[i]]
+    return left

@@ -1,0 +1,77 @@
+import numpy as np
+import pytest
+from scipy.sparse.csgraph import connected_components, minimum_spanning_tree
+
+from sqlclust.geometry import metric as kinds
+from sqlclust.geometry.kdtree import build_kdtree, keys_to_distances
+from sqlclust.geometry.metric import plain_metric
+from sqlclust.geometry.neighbours import nearest_neighbours
+from sqlclust.geometry.spanning import spanning_tree
+from sqlclust.runtime.jit import Kernel, small_job
+from tests.hierarchy.checker import reference_distances
+from tests.hierarchy.samples import sample
+
+BOXED = range(kinds.MINKOWSKI + 1)
+
+
+@pytest.mark.parametrize("n", [1, 2, 16, 17, 1000, 70_000])
+@pytest.mark.parametrize("columns", [1, 2, 3, 5])
+def test_nodes_hold_their_points_in_tight_boxes(n, columns):
+    coords = np.round(np.random.default_rng(n).normal(size=(n, columns)), 1)
+    tree = build_kdtree(coords)
+    assert np.array_equal(np.sort(tree.order), np.arange(n))
+    assert np.array_equal(tree.points, coords[tree.order])
+    leaves = len(tree.axis)
+    for level in 2 ** np.arange(leaves.bit_length()):
+        starts = tree.starts[: -1 : leaves // level]
+        boxes = np.hstack([side.reduceat(tree.points, starts) for side in (np.minimum, np.maximum)])
+        assert np.array_equal(tree.boxes[level : 2 * level], boxes)
+    inner, axis = np.arange(1, leaves), tree.axis[1:]
+    assert (tree.boxes[2 * inner, columns + axis] <= tree.boxes[2 * inner + 1, axis]).all()
+
+
+@pytest.mark.parametrize(("kind", "p"), [*((kind, 2.5) for kind in BOXED), (kinds.MINKOWSKI, 0.5)])
+@pytest.mark.parametrize("k", [1, 5, 40])
+def test_neighbours_are_the_nearest(kind, p, k):
+    coords, metric = sample(kind, 700, columns=3)
+    metric = metric._replace(p=p)
+    distances = reference_distances(coords, metric)
+    np.fill_diagonal(distances, np.inf)
+    tree = build_kdtree(coords[:500])
+    for queries, rows in ((None, tree.order), (coords[500:], np.arange(500, 700))):
+        positions, keys = nearest_neighbours(tree, k, metric, queries)
+        assert np.array_equal(tree.order[positions], np.argsort(distances[rows, :500])[:, :k])
+        np.testing.assert_allclose(keys_to_distances(keys, metric), np.sort(distances[rows, :500])[:, :k])
+
+
+@pytest.mark.parametrize("kind", [kinds.EUCLIDEAN, kinds.CITYBLOCK])
+@pytest.mark.parametrize("core_rank", [0, 3, 20])
+@pytest.mark.parametrize("decimals", [1, 9])
+def test_spanning_tree_is_scipys(kind, core_rank, decimals):
+    coords, metric = sample(kind, 900, columns=2)
+    tree = build_kdtree(np.unique(np.round(coords * [1, 3], decimals), axis=0))
+    core = nearest_neighbours(tree, core_rank, metric)[1][:, -1].copy() if core_rank else None
+    a, b, keys = spanning_tree(tree, metric, core)
+    distances = reference_distances(tree.points, metric)
+    reach = np.sort(distances)[:, core_rank]
+    distances = np.maximum(distances, np.maximum.outer(reach, reach))
+    lengths = keys_to_distances(keys, metric)
+    np.testing.assert_allclose(lengths, distances[a, b], rtol=1e-12)
+    np.testing.assert_allclose(np.sort(lengths), np.sort(minimum_spanning_tree(distances).data), rtol=1e-12)
+    graph = np.zeros_like(distances)
+    graph[a, b] = 1
+    assert connected_components(graph)[0] == 1
+
+
+def test_coincident_points_are_joined_at_once():
+    keys = spanning_tree(build_kdtree(np.ones((50_000, 2))), plain_metric(kinds.EUCLIDEAN, 2)).key
+    assert np.array_equal(keys, np.zeros(49_999))
+
+
+def test_a_small_job_gives_the_compiled_bits(monkeypatch):
+    coords, metric = sample(kinds.EUCLIDEAN, 150, columns=2)
+    compiled = spanning_tree(build_kdtree(coords), metric)
+    monkeypatch.setattr(Kernel, "__call__", lambda self, *args: self.py_func(*args))
+    with small_job(0):
+        interpreted = spanning_tree(build_kdtree(coords), metric)
+    assert all(map(np.array_equal, compiled, interpreted))
