@@ -11,5 +11,6 @@ __sqlclust_by_number AS (
     FROM __sqlclust_own __sqlclust_o LEFT JOIN __sqlclust_source __sqlclust_s USING (__sqlclust_row)
     ORDER BY __sqlclust_o.__sqlclust_row
 )
-FROM query_table(CASE WHEN current_setting('preserve_insertion_order')
+-- DuckDB 1 can store the branches of a union in either order.
+FROM query_table(CASE WHEN current_setting('preserve_insertion_order') AND version() NOT LIKE 'v1.%'
     THEN '__sqlclust_by_position' ELSE '__sqlclust_by_number' END)

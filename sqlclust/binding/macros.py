@@ -20,6 +20,10 @@ def quote_name(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
 
 
+def quote_text(text: str) -> str:
+    return "'" + text.replace("'", "''") + "'"
+
+
 def udf_name(function: Function, callback: str = "run") -> str:
     return f"__sqlclust_{function.name}_{callback}"
 

@@ -6,25 +6,25 @@ from collections.abc import Sequence
 from sqlclust.runtime.errors import SqlclustError
 
 _GROUP_SPACES = " \u00a0\u202f'’"
+GROUP_MARKS = {".": "," + _GROUP_SPACES, ",": "." + _GROUP_SPACES}
 _SQL_NUMBER = re.compile(r"[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|nan|inf(inity)?)", re.IGNORECASE | re.ASCII)
 
 
-def _written_with(decimal: str, group: str) -> re.Pattern[str]:
-    whole = rf"(\d+|[1-9]\d{{0,2}}([{group}{_GROUP_SPACES}]\d{{3}})+)"
-    return re.compile(rf"[+-]?({whole}([{decimal}]\d*)?|[{decimal}]\d+)([eE][+-]?\d+)?", re.ASCII)
+def _pattern(decimal: str) -> str:
+    whole = rf"(\d+|[1-9]\d{{0,2}}([{GROUP_MARKS[decimal]}]\d{{3}})+)"
+    return rf"[+−-]?({whole}([{decimal}]\d*)?|[{decimal}]\d+)([eE][+-]?\d+)?"
 
 
-_STYLES = {".": _written_with(".", ","), ",": _written_with(",", ".")}
-_DROP_GROUPS = {
-    ".": str.maketrans("", "", "," + _GROUP_SPACES),
-    ",": str.maketrans(",", ".", "." + _GROUP_SPACES),
-}
+# By decimal mark. Python and DuckDB read these patterns alike.
+PATTERNS = {mark: _pattern(mark) for mark in GROUP_MARKS}
+_COMPILED = {mark: re.compile(pattern, re.ASCII) for mark, pattern in PATTERNS.items()}
+_TO_SQL = {mark: str.maketrans(f"{mark}−", ".-", groups) for mark, groups in GROUP_MARKS.items()}
 
 
 def readings(text: str) -> dict[str, str]:
     """The text as a SQL number under each decimal mark that can explain it."""
-    text = text.strip().replace("−", "-")
-    return {mark: text.translate(_DROP_GROUPS[mark]) for mark in _STYLES if _STYLES[mark].fullmatch(text)}
+    text = text.strip()
+    return {mark: text.translate(_TO_SQL[mark]) for mark in PATTERNS if _COMPILED[mark].fullmatch(text)}
 
 
 def read_numbers(column: str, texts: Sequence[str]) -> list[float]:

@@ -89,6 +89,15 @@ FUNCTIONS = (
         run=run_hclust,
         check=check_hclust,
         takes_all_groups=True,
+        warmup=tuple(
+            f"FROM hclust('t', '{cols}', '{method}', {options})"
+            for method in LINKAGES[:-1]
+            for cols, options in [
+                ("x, y", "k => 5"),
+                ("e", "cutoff => 1, criterion => 'inconsistent'"),
+                ("x, y", "k => 2, min_size => 2, partition_by => 'tag'"),
+            ]
+        ),
     ),
     Function(
         name="linkage",
@@ -114,5 +123,6 @@ FUNCTIONS = (
         run=run_linkage,
         shape=Shape.SUMMARY,
         check=check_linkage,
+        warmup=("FROM linkage('t', 'x, y')",),
     ),
 )
