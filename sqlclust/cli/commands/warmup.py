@@ -1,0 +1,39 @@
+"""sqlclust warmup"""
+
+import time
+from functools import partial
+
+import typer
+
+from sqlclust.cli.database import IN_MEMORY, open_database
+from sqlclust.cli.progress import run_watched
+
+# Large enough that no function answers it without its compiled kernels.
+TABLE = """
+CREATE TABLE t AS
+SELECT id, id % 5 + 1 AS label, 'tag ' || hash(id) % 500 AS tag,
+    label * 3 + hash(id, 'x') / 1e19 AS x, label % 2 + hash(id, 'y') / 1e19 AS y,
+    list_transform(range(32), lambda i: hash(id % 50, i) / 1e18 + hash(id, i) / 1e19) AS e
+FROM range(30000) rows(id)
+"""
+
+
+def add_to(app: typer.Typer) -> None:
+    app.command()(warmup)
+
+
+def warmup(names: list[str] = typer.Argument(None, help="Only these functions.")) -> None:  # noqa: B008
+    """Compile everything now, so that no later query waits. For images and servers."""
+    from sqlclust.functions import catalogue
+    from sqlclust.runtime.errors import SqlclustError, suggestion
+
+    for name in set(names or []) - set(catalogue()):
+        raise SqlclustError(f"there is no function '{name}'.{suggestion(name, catalogue())}")
+    connection = open_database(IN_MEMORY).execute(TABLE)
+    for function in catalogue().values():
+        if function.warmup and (not names or function.name in names):
+            start = time.monotonic()
+            for query in function.warmup:
+                statement = f"CREATE OR REPLACE TABLE result AS {query}"
+                run_watched(connection, partial(connection.execute, statement))
+            print(f"{function.name}: ready ({time.monotonic() - start:.0f} s)", flush=True)

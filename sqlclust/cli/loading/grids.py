@@ -1,0 +1,115 @@
+"""The cells of a CSV file or a sheet, below the header, before they have types."""
+
+import csv
+import shutil
+from collections import Counter
+from datetime import date, datetime
+from itertools import islice
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+from duckdb import DuckDBPyConnection, DuckDBPyRelation
+
+from sqlclust.binding.macros import quote_text
+from sqlclust.cli.loading.header import SAMPLE_ROWS, header_position
+from sqlclust.runtime.errors import SqlclustError
+
+_DELIMITERS = "\t;|,"  # the comma last, since it is also a decimal mark
+_LONGEST_ROW = 2 << 20
+
+
+class Grid(NamedTuple):
+    cells: DuckDBPyRelation  # columns c0, c1, ...
+    names: list[str]  # perhaps blank or repeated
+    delimiter: str = ""
+
+
+def csv_grid(
+    connection: DuckDBPyConnection,
+    path: Path,
+    copy: Path,
+    encoding: str,
+    delimiter: str | None,
+    header: int | None,
+) -> Grid:
+    """`copy` is where the text is kept as UTF-8 while DuckDB reads it."""
+    try:
+        with path.open(encoding=encoding) as source, copy.open("w", encoding="utf-8", newline="") as target:
+            shutil.copyfileobj(source, target, 1 << 20)
+    except (UnicodeError, LookupError):
+        raise SqlclustError(
+            f"{path} is not {encoding.removesuffix('-sig')} text. Name its encoding with --encoding, such as "
+            "cp1252, cp1253 or utf-16."
+        ) from None
+    csv.field_size_limit(_LONGEST_ROW)
+    if not delimiter:
+        delimiter = max(_DELIMITERS, key=lambda mark: _regularity(_sample(copy, mark)))
+    rows = _sample(copy, delimiter)
+    position = header_position(rows, header)
+    names = rows[position - 1] if position else [""] * max(map(len, rows))
+    for number, row in enumerate(rows[position:], position + 1):
+        if any(cell.strip() for cell in row[len(names) :]):
+            raise SqlclustError(
+                f"row {number} has {len(row)} fields and the header has {len(names)}. Quote the values "
+                f"that hold {delimiter!r}, or give --delimiter or --header."
+            )
+    width = max(map(len, rows[max(position - 1, 0) :]))
+    columns = ", ".join(f"c{index}: 'VARCHAR'" for index in range(width))
+    cells = connection.sql(
+        f"FROM read_csv({quote_text(str(copy))}, auto_detect = false, header = false, skip = {position}, "
+        f"columns = {{{columns}}}, delim = {quote_text(delimiter)}, quote = '\"', escape = '\"', "
+        "null_padding = true, parallel = false)"  # padding cannot follow quoted line breaks in parallel
+    )
+    return Grid(cells, names + [""] * (width - len(names)), delimiter)
+
+
+def _sample(path: Path, delimiter: str) -> list[list[str]]:
+    with path.open(encoding="utf-8", newline="") as file:
+        try:
+            return list(islice(csv.reader(file, delimiter=delimiter), SAMPLE_ROWS))
+        except csv.Error as fault:
+            raise SqlclustError(f"a quote is not closed, or this is no CSV file ({fault}).") from None
+
+
+def _regularity(rows: list[list[str]]) -> float:
+    """The share of rows that a delimiter splits into one number of fields."""
+    widths = Counter(len(row) for row in rows if len(row) > 1)
+    # A single column beats a delimiter that only a few values hold.
+    return max(widths.values()) / sum(map(bool, rows)) if widths else 0.25
+
+
+def sheet_grid(connection: DuckDBPyConnection, path: Path, sheet: str | None, header: int | None) -> Grid:
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    try:
+        book = CalamineWorkbook.from_path(path)
+        names = [name for name in book.sheet_names if name == sheet or sheet is None]
+        sheets = [found for found in map(book.get_sheet_by_name, names) if found.height]
+    except CalamineError as fault:
+        raise SqlclustError(f"{path} cannot be read as a workbook: {fault}") from None
+    if len(sheets) != 1:
+        raise SqlclustError(f"choose a sheet that has data with --sheet: {', '.join(book.sheet_names)}.")
+    rows = sheets[0].to_python(skip_empty_area=False)
+    texts = [[_text(cell) for cell in row] for row in rows[:SAMPLE_ROWS]]
+    position = header_position(texts, header)
+    columns = {f"c{i}": _sheet_column([row[i] for row in rows[position:]]) for i in range(len(rows[0]))}
+    return Grid(
+        connection.from_arrow(pa.table(columns)), texts[position - 1] if position else [""] * len(columns)
+    )
+
+
+def _sheet_column(cells: list[Any]) -> pa.Array:
+    values = [None if cell == "" else cell for cell in cells]
+    kinds = {float if type(value) is int else type(value) for value in values if value is not None}
+    if kinds == {date, datetime}:  # midnight arrives as a date
+        return pa.array([value and datetime.fromisoformat(str(value)) for value in values])
+    if len(kinds) != 1 or kinds == {str}:
+        return pa.array([None if value is None else _text(value) for value in values], pa.string())
+    if kinds == {float} and all(value is None or (value % 1 == 0 and abs(value) < 2**53) for value in values):
+        return pa.array(values, pa.float64()).cast(pa.int64())
+    return pa.array(values)
+
+
+def _text(cell: Any) -> str:
+    return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)

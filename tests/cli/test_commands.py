@@ -1,0 +1,54 @@
+import json
+import signal
+import subprocess
+import sys
+import time
+
+import duckdb
+import openpyxl
+import pytest
+
+
+def test_demo_writes_clusterdata(cli, tmp_path):
+    done = cli("demo", "-d", "demo.duckdb")
+    assert "FROM hclust('geodata'" in done.stdout and "Sydney, Melbourne, Brisbane" in done.stdout
+    assert "compiling" not in done.stderr
+    assert "already exists" in cli("demo", "-d", "demo.duckdb", code=1).stderr
+    with duckdb.connect(tmp_path / "demo.duckdb") as con:
+        assert con.execute("SELECT count(*), max(ClusterIndex) FROM ClusterData").fetchall() == [(1183, 8)]
+
+
+def test_formats_keep_text_as_text(cli, tmp_path):
+    query = "SELECT '=1+1' AS a, chr(27) || '[2J' AS b, 2 AS n"
+    assert cli("sql", query).stdout.splitlines()[2].split() == ["=1+1", r"\x1b[2J", "2"]
+    assert json.loads(cli("sql", query, "--format", "json").stdout) == [{"a": "=1+1", "b": "\x1b[2J", "n": 2}]
+    cli("sql", query, "-o", "out.xlsx")
+    cell = openpyxl.load_workbook(tmp_path / "out.xlsx").active["A2"]
+    assert (cell.value, cell.data_type) == ("=1+1", "s")
+
+
+def test_a_failed_query_leaves_the_output_file_alone(cli, tmp_path):
+    (tmp_path / "out.csv").write_text("yesterday")
+    query = "SELECT CASE WHEN range < 100000 THEN 'x' ELSE error('late') END FROM range(200000)"
+    assert "late" in cli("sql", query, "-o", "out.csv", code=1).stderr
+    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("out.csv", "yesterday")]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="sends SIGINT")
+def test_ctrl_c_leaves_nothing_half_written(tmp_path):
+    script = """
+        CREATE TABLE t AS SELECT list_transform(range(40), lambda i: hash(i, range)) AS e, range % 90 AS g
+            FROM range(180000);
+        COPY (SELECT 1) TO 'started';
+        CREATE TABLE result AS FROM hclust('t', 'e', 'average', k => 3, metric => 'minkowski', p => 2.5,
+            partition_by => 'g')"""
+    command = [sys.executable, "-m", "sqlclust", "sql", "-d", "db.duckdb", script]
+    with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as process:
+        while not (tmp_path / "started").exists() and process.poll() is None:
+            time.sleep(0.05)
+        time.sleep(1.5)
+        process.send_signal(signal.SIGINT)
+        assert "interrupted" in process.communicate()[1]
+    assert process.returncode == 130
+    with duckdb.connect(tmp_path / "db.duckdb") as con:
+        assert con.execute("SHOW TABLES").fetchall() == [("t",)]

@@ -1,0 +1,94 @@
+"""Files as people save them give the clean file's rows, or a message that names the cause."""
+
+from datetime import date
+
+import openpyxl
+import pytest
+
+from sqlclust.cli.loading.tables import FileOptions, read_file
+from sqlclust.runtime.errors import SqlclustError
+
+HEADER = ["όνομα", "lat", "people"]
+ROWS = [("Αθήνα", 37.98, 664046), ("NA", 38.244, 950), ("Ηράκλειο", -35.3, 137154)]
+CLEAN = "όνομα,lat,people\nΑθήνα,37.98,664046\nNA,38.244,950\nΗράκλειο,-35.3,137154\n"
+EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")
+
+
+@pytest.fixture
+def read(con, tmp_path):
+    def read(content, name="places.csv", **options):
+        path = tmp_path / name
+        if content is not None:
+            path.write_bytes(content.encode() if isinstance(content, str) else content)
+        result = read_file(con, path, FileOptions(**options), tmp_path)
+        return result.columns, result.fetchall()
+
+    return read
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN,
+        EUROPEAN,
+        "\ufeff" + EUROPEAN.replace("\n", "\r\n"),
+        "sep=;\n" + EUROPEAN,
+        "Πόλεις, 2024\n\n" + EUROPEAN.replace("\nNA", "\n;;\n\nNA") + "\n;;\n",
+        "Cities;;\n;;\n" + EUROPEAN.replace("664046", "664.046"),
+        CLEAN.replace(",", "\t"),
+        CLEAN.replace("\n", ",\n"),
+        CLEAN.replace("664046", '"664,046"').replace("-35", "−35"),
+    ],
+)
+def test_saved_differently(read, text):
+    assert read(text) == (HEADER, ROWS)
+
+
+@pytest.mark.parametrize(
+    ("content", "message", "way_out"),
+    [
+        (CLEAN.encode("cp1253"), "not utf-8 text.*--encoding", {"encoding": "cp1253"}),
+        (CLEAN.encode("utf-16"), "not utf-8 text.*--encoding", {"encoding": "utf-16"}),
+        (CLEAN + "Total,,802150\n", "totals.*--footer 1", {"footer": 1}),
+        (CLEAN.partition("\n")[2], "no header", None),
+        (CLEAN.replace(".", ","), "row 2 has 4 fields and the header has 3", None),
+        ("\n", "empty", None),
+    ],
+)
+def test_refused(read, content, message, way_out):
+    with pytest.raises(SqlclustError, match=message):
+        read(content)
+    if way_out:
+        assert read(content, name="again.csv", **way_out) == (HEADER, ROWS)
+
+
+def test_a_doubtful_mark_is_asked_about(read):
+    with pytest.raises(SqlclustError, match=r"'1\.234'.*--decimal"):
+        read("a;b\nx;1.234\n")
+    assert read("a;b\nx;1.234\n", decimal=",")[1] == [("x", 1234)]
+
+
+def test_types(read):
+    rows = read("zip,day,n,ok\n01234,2020-01-31,n/a,TRUE\n99999,,2,false\n")[1]
+    assert rows == [("01234", date(2020, 1, 31), None, True), ("99999", None, 2, False)]
+
+
+def test_workbook(read, tmp_path):
+    book = openpyxl.Workbook()
+    for row in [["Πόλεις"], [], HEADER, ROWS[0], [], ROWS[1], ("Ηράκλειο", -35.3, "137154")]:
+        book.active.append([None, *row])
+    book.save(tmp_path / "places.xlsx")
+    assert read(None, "places.xlsx") == (HEADER, ROWS)
+    book.create_sheet("notes").append(["more"])
+    book.save(tmp_path / "places.xlsx")
+    with pytest.raises(SqlclustError, match="--sheet: Sheet, notes"):
+        read(None, "places.xlsx")
+
+
+def test_load_then_cluster(cli, tmp_path):
+    (tmp_path / "my places.csv").write_text("Title\n" + EUROPEAN, encoding="utf-8")
+    assert "my_places: 3 rows" in cli("load", "-d", "db.duckdb", "my places.csv").stdout
+    assert "--replace" in cli("load", "-d", "db.duckdb", "my places.csv", code=1).stderr
+    query = "SELECT όνομα, cluster FROM hclust('my_places', 'lat', k => 2)"
+    printed = cli("sql", "-d", "db.duckdb", query, "--format", "csv").stdout
+    assert printed.split() == ["όνομα,cluster", "Αθήνα,1", "NA,1", "Ηράκλειο,2"]
