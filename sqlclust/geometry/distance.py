@@ -3,92 +3,28 @@
 Columns are summed in order, so all three give the same bits, compiled or not.
 """
 
-import math
-from typing import Any
-
 import numpy as np
 
+from sqlclust.geometry.formulas import add_column, finish
+from sqlclust.geometry.formulas import from_squared as from_squared
 from sqlclust.geometry.metric import (
-    CHEBYSHEV,
-    CITYBLOCK,
     COSINE,
-    EARTH_RADIUS_KM,
     EUCLIDEAN,
     GOWER,
-    HAMMING,
     HAVERSINE,
-    JACCARD,
     MINKOWSKI,
     SQEUCLIDEAN,
     Metric,
 )
+from sqlclust.geometry.panels import WIDTH, fill_four, panels_at_once
 from sqlclust.runtime.arrays import Floats
 from sqlclust.runtime.jit import inner, kernel, small_job
 from sqlclust.runtime.memory import require_memory
 from sqlclust.runtime.parallel import run_blocks
-from sqlclust.runtime.twin import formula, interpreted_as, lean
+from sqlclust.runtime.twin import interpreted_as, lean
 
-_DIAMETER_KM = 2 * EARTH_RADIUS_KM
 _NUMPY_BLOCK = 1 << 14  # temporaries of this many numbers stay in the cache
 _TERMS_PER_TASK = 1 << 22
-
-
-# NumPy's own arcsin differs from the C library's in the last bit on some processors.
-@interpreted_as(np.vectorize(math.asin, otypes=[float]))
-@formula
-def _arcsin(sine: Any) -> Any:
-    return math.asin(sine)
-
-
-@formula
-def from_squared(kind: int, squared: Any) -> Any:
-    """The distance of points at this squared straight-line distance, for kinds up to HAVERSINE."""
-    if kind == SQEUCLIDEAN:
-        return squared
-    if kind == COSINE:
-        return squared * 0.5
-    if kind == HAVERSINE:
-        return _DIAMETER_KM * _arcsin(np.minimum(np.sqrt(squared) / _DIAMETER_KM, 1.0))
-    return np.sqrt(squared)
-
-
-@formula
-def _add_column(kind: int, total: Any, scale: Any, x: Any, y: Any, metric: Metric, column: int) -> Any:
-    """Take one more column into the running total, and into the scale that it is relative to."""
-    if kind <= HAVERSINE:
-        gap = x - y
-        return total + gap * gap, scale
-    gap = np.abs(x - y)
-    if kind == CITYBLOCK:
-        return total + gap, scale
-    if kind == CHEBYSHEV:
-        return np.maximum(total, gap), scale
-    if kind == MINKOWSKI:
-        # Relative to the largest gap so far, so that no power overflows or vanishes.
-        largest = np.maximum(scale, gap)
-        term = np.float_power(np.minimum(scale, gap) / (largest + (largest == 0)), metric.p)
-        return (gap > scale) * (total * term + 1.0) + (gap <= scale) * (total + term), largest
-    weight = metric.column_weights[column]
-    if kind == HAMMING:
-        return total + weight * (x != y), scale + weight
-    if kind == JACCARD:
-        return total + weight * gap, scale + weight * np.maximum(x, y)
-    if metric.is_category[column]:
-        return total + weight * (gap > 0), scale + weight * (gap >= 0)
-    return total + weight * np.fmax(gap, 0.0), scale + weight * (gap >= 0)
-
-
-@formula
-def _finish(kind: int, total: Any, scale: Any, p: float) -> Any:
-    if kind <= HAVERSINE:
-        return from_squared(kind, total)
-    if kind <= CHEBYSHEV:
-        return total
-    if kind == MINKOWSKI:
-        return scale * np.float_power(total, 1 / p)
-    if kind == GOWER:
-        return (total + (scale == 0)) / (scale + (scale == 0))
-    return total / (scale + (scale == 0))
 
 
 @lean
@@ -96,8 +32,8 @@ def point_distance(a: Floats, i: int, b: Floats, j: int, metric: Metric) -> floa
     """The distance of a[i] and b[j]."""
     total = scale = 0.0
     for column in range(a.shape[1]):
-        total, scale = _add_column(metric.kind, total, scale, a[i, column], b[j, column], metric, column)
-    return _finish(metric.kind, total, scale, metric.p)
+        total, scale = add_column(metric.kind, total, scale, a[i, column], b[j, column], metric, column)
+    return finish(metric.kind, total, scale, metric.p)
 
 
 def _fill_with_numpy(a: Floats, b: Floats, metric: Metric, out: Floats) -> None:
@@ -107,17 +43,30 @@ def _fill_with_numpy(a: Floats, b: Floats, metric: Metric, out: Floats) -> None:
         total = scale = 0.0
         for column, y in enumerate(columns):
             x = a[start : start + step, column, None]
-            total, scale = _add_column(metric.kind, total, scale, x, y, metric, column)
-        out[start : start + step] = _finish(metric.kind, total, scale, metric.p)
+            total, scale = add_column(metric.kind, total, scale, x, y, metric, column)
+        out[start : start + step] = finish(metric.kind, total, scale, metric.p)
 
 
 @interpreted_as(_fill_with_numpy)
 @inner
 def fill_distances(a: Floats, b: Floats, metric: Metric, out: Floats) -> None:
     """Set out[i, j] to the distance of a[i] and b[j]."""
-    for i in range(len(a)):
-        for j in range(len(b)):
-            out[i, j] = point_distance(a, i, b, j, metric)
+    columns, last = a.shape[1], len(a) - 1
+    panels = np.empty((panels_at_once(columns), columns, WIDTH))
+    block = np.empty((4, len(panels) * WIDTH))
+    for start in range(0, len(b), len(panels) * WIDTH):
+        count = min(len(panels) * WIDTH, len(b) - start)
+        used = (count + WIDTH - 1) // WIDTH
+        for j in range(used * WIDTH):
+            for column in range(columns):
+                panels[j // WIDTH, column, j % WIDTH] = b[start + min(j, count - 1), column]
+        for i in range(0, len(a), 4):
+            rows = (i, min(i + 1, last), min(i + 2, last), min(i + 3, last))
+            fill_four(a, rows, panels[:used], metric, np.bool_(False), block)
+            for k in range(min(4, len(a) - i)):
+                target = out[i + k, start:]
+                for j in range(count):
+                    target[j] = block[k, j]
 
 
 @kernel

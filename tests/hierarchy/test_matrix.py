@@ -10,28 +10,11 @@ from sqlclust.geometry.distance import cross_distances, pair_distances
 from sqlclust.geometry.metric import plain_metric
 from sqlclust.methods.hierarchy.build import build_forest, build_tree, tree_from_distances
 from sqlclust.methods.hierarchy.tree import AVERAGE, COMPLETE, DIVISIVE, LINKAGES, WARD, Tree
-from sqlclust.runtime.jit import Kernel
 from tests.hierarchy.checker import check_tree, reference_distances
 from tests.hierarchy.samples import KINDS, sample, uneven_weights
 
 METHODS = range(DIVISIVE)
 CASES = [(kind, method) for kind in KINDS for method in METHODS if method < WARD or kind == kinds.EUCLIDEAN]
-
-
-@pytest.fixture
-def both_ways(monkeypatch):
-    """Call a function interpreted and compiled, and insist on the same bits."""
-
-    def run(function, *arguments):
-        with monkeypatch.context() as patch:
-            patch.setattr(Kernel, "__call__", lambda self, *args: self.py_func(*args))
-            interpreted = function(*arguments)
-        with monkeypatch.context() as patch:
-            patch.setattr(Kernel, "__call__", lambda self, *args: self.compiled(*args))
-            np.testing.assert_array_equal(function(*arguments), interpreted)
-        return interpreted
-
-    return run
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -1,23 +1,25 @@
 """Building trees: choosing the path for each group of points."""
 
+from collections.abc import Callable
 from itertools import pairwise
 
 import numpy as np
 
 from sqlclust.geometry.distance import cross_distances, fill_distances, interpreted_steps
 from sqlclust.geometry.metric import SQEUCLIDEAN, Metric
-from sqlclust.methods.hierarchy.matrix import agglomerate
-from sqlclust.methods.hierarchy.tree import CENTROID, MEDIAN, WARD, Tree
+from sqlclust.methods.hierarchy.divisive import STEPS_PER_SPLIT, divisive_tree
+from sqlclust.methods.hierarchy.matrix import STEPS_PER_MERGE, agglomerate, blank_tree, matrix_tree
+from sqlclust.methods.hierarchy.tree import CENTROID, DIVISIVE, MEDIAN, WARD, Tree
 from sqlclust.runtime.arrays import Bools, Floats, Ints
 from sqlclust.runtime.jit import kernel, small_job
 from sqlclust.runtime.job import checkpoint, current_job
 from sqlclust.runtime.memory import require_memory
-from sqlclust.runtime.parallel import map_parallel
+from sqlclust.runtime.parallel import map_parallel, thread_count
 
 # Groups up to this size are merged on their matrix, which NumPy can do without a compile.
 SMALL_GROUP = 2000
+_ONE_THREAD_GROUP = 100_000
 _ON_SQUARES = (WARD, CENTROID, MEDIAN)
-_STEPS_PER_MERGE = 80
 _TERMS_PER_TASK = 1 << 22
 
 
@@ -29,16 +31,32 @@ def build_tree(coords: Floats, weights: Floats, metric: Metric, method: int) -> 
 def build_forest(coords: Floats, weights: Floats, offsets: Ints, metric: Metric, method: int) -> Tree:
     """The trees of the groups offsets[g]..offsets[g + 1], each as it would be by itself."""
     sizes = np.diff(offsets)
-    forest = _blank_tree(len(coords) - len(sizes))
-    _build_small_groups(
-        np.flatnonzero(sizes <= SMALL_GROUP), coords, weights, offsets, metric, method, forest
-    )
-    for group in np.flatnonzero(sizes > SMALL_GROUP):
+    forest = blank_tree(len(coords) - len(sizes))
+
+    def build(group: int) -> None:
         first, last = offsets[group : group + 2]
-        tree = _large_tree(coords[first:last], weights[first:last], metric, method)
+        tree = _own_tree(coords[first:last], weights[first:last], metric, method)
         for whole, part in zip(forest, tree, strict=True):
             whole[first - group : last - group - 1] = part
+
+    if method == DIVISIVE:
+        with small_job(STEPS_PER_SPLIT * len(coords)):
+            _for_each(build, np.flatnonzero(sizes > 1), sizes)
+    else:
+        small = sizes <= SMALL_GROUP
+        _build_small_groups(np.flatnonzero(small), coords, weights, offsets, metric, method, forest)
+        _for_each(build, np.flatnonzero(~small), sizes)
     return forest
+
+
+def _for_each(build: Callable[[int], None], groups: Ints, sizes: Ints) -> None:
+    """A thread to each group where that shares the work out evenly; all threads to each of the others."""
+    shared = (sizes[groups] <= _ONE_THREAD_GROUP) & (
+        2 * thread_count() * sizes[groups] <= sizes[groups].sum()
+    )
+    map_parallel(build, groups[shared].tolist())
+    for group in groups[~shared]:
+        build(group)
 
 
 def tree_from_distances(condensed: Floats, weights: Floats, method: int) -> Tree:
@@ -53,30 +71,31 @@ def tree_from_distances(condensed: Floats, weights: Floats, method: int) -> Tree
         first = i * (2 * n - i - 1) // 2
         row = np.ldexp(condensed[first : first + n - i - 1], -exponent)
         matrix[i, i + 1 :] = matrix[i + 1 :, i] = row * row if method in _ON_SQUARES else row
-    tree = _matrix_tree(matrix, weights, method)
+    if method == DIVISIVE:
+        with small_job(STEPS_PER_SPLIT * n):
+            tree = divisive_tree(matrix, weights)
+    else:
+        tree = matrix_tree(matrix, weights, method)
     return tree._replace(height=np.ldexp(tree.height, exponent))
-
-
-def _blank_tree(merges: int) -> Tree:
-    return Tree(np.empty(merges, np.int64), np.empty(merges, np.int64), np.empty(merges))
 
 
 def _matrix_metric(metric: Metric, method: int) -> Metric:
     return metric._replace(kind=SQEUCLIDEAN) if method in _ON_SQUARES else metric
 
 
-def _matrix_tree(matrix: Floats, weights: Floats, method: int) -> Tree:
-    tree = _blank_tree(len(weights) - 1)
-    with small_job(_STEPS_PER_MERGE * len(weights)):
-        agglomerate(matrix, weights.copy(), method, tree, current_job().stop)
-    checkpoint()
-    return tree
+def _own_tree(coords: Floats, weights: Floats, metric: Metric, method: int) -> Tree:
+    n, columns = coords.shape
+    at_once = current_job().threads // thread_count()  # as many again may be starting on other threads
+    if method == DIVISIVE:
+        instead = "Use method 'complete' or 'average', which take linear memory."
+        require_memory(8 * n * n * at_once, f"method 'divisive' on {n:,} distinct rows", instead)
+        return divisive_tree(cross_distances(coords, coords, metric), weights)
 
+    from sqlclust.methods.hierarchy.wide.linkages import wide_bytes, wide_tree
 
-def _large_tree(coords: Floats, weights: Floats, metric: Metric, method: int) -> Tree:
-    n = len(coords)
-    require_memory(8 * n * n, f"clustering {n:,} distinct rows", "Use fewer rows.")
-    return _matrix_tree(cross_distances(coords, coords, _matrix_metric(metric, method)), weights, method)
+    needed = wide_bytes(n, columns, metric, method) * at_once
+    require_memory(needed, f"clustering {n:,} distinct rows", "Use hclust_approx, or partition_by.")
+    return wide_tree(coords, weights, metric, method)
 
 
 def _build_small_groups(
@@ -88,7 +107,7 @@ def _build_small_groups(
     task = np.cumsum(sizes * sizes * (columns + 8)) // _TERMS_PER_TASK
     edges = [*np.flatnonzero(np.diff(task, prepend=-1)), len(groups)]
     arguments = (coords, weights.copy(), offsets, metric, method, forest, current_job().stop)
-    steps = _STEPS_PER_MERGE * sizes.sum() + 10 * columns * len(groups)
+    steps = STEPS_PER_MERGE * sizes.sum() + 10 * columns * len(groups)
     with small_job(steps + interpreted_steps(float(sizes @ sizes), columns, metric)):
         batches = [groups[start:stop] for start, stop in pairwise(edges)]
         map_parallel(lambda batch: _merge_groups(batch, *arguments), batches, "merging")

@@ -1,0 +1,92 @@
+"""Each metric, written once for numbers, NumPy arrays and lanes."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from sqlclust.geometry.metric import (
+    CHEBYSHEV,
+    CITYBLOCK,
+    COSINE,
+    EARTH_RADIUS_KM,
+    GOWER,
+    HAMMING,
+    HAVERSINE,
+    JACCARD,
+    MINKOWSKI,
+    SQEUCLIDEAN,
+    Metric,
+)
+from sqlclust.runtime.twin import formula, interpreted_as
+
+_DIAMETER_KM = 2 * EARTH_RADIUS_KM
+
+
+# NumPy's own arcsin differs from the C library's in the last bit on some processors.
+@interpreted_as(np.vectorize(math.asin, otypes=[float]))
+@formula
+def _arcsin(sine: Any) -> Any:
+    return math.asin(sine)
+
+
+@formula
+def from_squared(kind: int, squared: Any) -> Any:
+    """The distance of points at this squared straight-line distance, for kinds up to HAVERSINE."""
+    if kind == SQEUCLIDEAN:
+        return squared
+    if kind == COSINE:
+        return squared * 0.5
+    if kind == HAVERSINE:
+        return _DIAMETER_KM * _arcsin(np.minimum(np.sqrt(squared) / _DIAMETER_KM, 1.0))
+    return np.sqrt(squared)
+
+
+@formula
+def _power(base: Any, p: float) -> Any:
+    if p > 8 or 2 * p != int(2 * p):
+        return np.float_power(base, p)
+    result = base if p == int(p) else np.sqrt(base)
+    for _ in range(math.ceil(p) - 1):
+        result = result * base
+    return result
+
+
+@formula
+def add_column(kind: int, total: Any, scale: Any, x: Any, y: Any, metric: Metric, column: int) -> Any:
+    """Take one more column into the running total, and into the scale that it is relative to."""
+    if kind <= HAVERSINE:
+        gap = x - y
+        return total + gap * gap, scale
+    gap = np.abs(x - y)
+    if kind == CITYBLOCK:
+        return total + gap, scale
+    if kind == CHEBYSHEV:
+        return np.maximum(total, gap), scale
+    if kind == MINKOWSKI:
+        # Relative to the largest gap so far, so that no power overflows or vanishes.
+        largest = np.maximum(scale, gap)
+        term = _power(np.minimum(scale, gap) / (largest + (largest == 0)), metric.p)
+        return (gap > scale) * (total * term + 1.0) + (gap <= scale) * (total + term), largest
+    weight = metric.column_weights[column]
+    if kind == HAMMING:
+        return total + weight * (x != y), scale + weight
+    if kind == JACCARD:
+        return total + weight * gap, scale + weight * np.maximum(x, y)
+    if metric.is_category[column]:
+        return total + weight * (gap > 0), scale + weight * (gap >= 0)
+    return total + weight * np.fmax(gap, 0.0), scale + weight * (gap >= 0)
+
+
+@formula
+def finish(kind: int, total: Any, scale: Any, p: float) -> Any:
+    """The distance, once every column is in."""
+    if kind <= HAVERSINE:
+        return from_squared(kind, total)
+    if kind <= CHEBYSHEV:
+        return total
+    if kind == MINKOWSKI:
+        return scale * _power(total, 1 / p)
+    if kind == GOWER:
+        return (total + (scale == 0)) / (scale + (scale == 0))
+    return total / (scale + (scale == 0))

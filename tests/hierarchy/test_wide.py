@@ -1,0 +1,91 @@
+"""The linear-memory path for any metric and many columns."""
+
+import fastcluster
+import numpy as np
+import pytest
+
+from sqlclust.geometry import metric as kinds
+from sqlclust.geometry.metric import plain_metric
+from sqlclust.methods.hierarchy.build import build_tree
+from sqlclust.methods.hierarchy.tree import AVERAGE, DIVISIVE, LINKAGES, WARD
+from sqlclust.methods.hierarchy.wide import linkages
+from sqlclust.methods.hierarchy.wide.linkages import wide_tree
+from sqlclust.runtime.job import Job
+from tests.hierarchy.checker import check_tree
+from tests.hierarchy.samples import KINDS, sample, uneven_weights
+
+METHODS = range(DIVISIVE)
+CASES = [(kind, method) for kind in KINDS for method in METHODS if method < WARD or kind == kinds.EUCLIDEAN]
+
+
+@pytest.fixture
+def small_matrix(monkeypatch):
+    """Makes a thousand points search their members again, as tens of thousands do."""
+    monkeypatch.setattr(linkages, "MATRIX_CLUSTERS", 20)
+
+
+def awkward(shape, n=1100, columns=12):
+    rng = np.random.default_rng(1)
+    noise = rng.normal(size=(n, columns))
+    side = rng.integers(2, size=(n, 1))
+    return {
+        "grid": rng.integers(2, size=(n, columns)) * 1.0,
+        "coincident": noise[rng.integers(30, size=n)],
+        "identical": np.ones((n, columns)),
+        "growing gaps": np.cumsum(np.arange(n))[:, None] * noise[0],
+        "heavy tails": noise / rng.normal(size=(n, 1)) ** 2,
+        "far outlier": np.vstack([noise[1:], noise[0] * 1e40]),
+        "far apart": noise + 1e9 * side,
+        "below float32": 1 + noise * 1e-7 + side,
+        "mixed scales": noise * np.logspace(-9, 9, columns),
+        "tiny": noise * 1e-120,
+        "huge": noise * 1e120,
+        "simplex": np.eye(150),
+    }[shape]
+
+
+SHAPES = (
+    *("grid", "coincident", "identical", "growing gaps", "heavy tails", "far outlier", "far apart"),
+    *("below float32", "mixed scales", "tiny", "huge", "simplex"),
+)
+
+
+@pytest.mark.parametrize(("kind", "method"), CASES)
+def test_every_merge_is_a_closest_pair(kind, method, small_matrix):
+    coords, metric = sample(kind, 1100, 14)
+    weights = uneven_weights(1100)
+    check_tree(wide_tree(coords, weights, metric, method), coords, weights, metric, method)
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize(
+    ("kind", "method"), [*((kinds.EUCLIDEAN, method) for method in METHODS), (kinds.SQEUCLIDEAN, AVERAGE)]
+)
+def test_awkward_shapes(shape, kind, method, small_matrix):
+    coords = awkward(shape)
+    weights, metric = uneven_weights(len(coords)), plain_metric(kind, coords.shape[1])
+    check_tree(wide_tree(coords, weights, metric, method), coords, weights, metric, method)
+
+
+@pytest.mark.parametrize("n", [2, 3, 33])
+@pytest.mark.parametrize("method", METHODS)
+def test_fewer_points_than_a_shortlist_holds(n, method):
+    coords, metric = sample(kinds.EUCLIDEAN, n)
+    check_tree(wide_tree(coords, np.ones(n), metric, method), coords, np.ones(n), metric, method)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_many_columns_give_fastclusters_heights(method):
+    coords, metric = sample(kinds.EUCLIDEAN, 4500, 40)
+    expected = fastcluster.linkage(coords, LINKAGES[method])[:, 2]
+    np.testing.assert_allclose(build_tree(coords, np.ones(4500), metric, method).height, expected, rtol=1e-9)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_threads_do_not_change_the_tree(method, small_matrix):
+    coords = awkward("grid", 3000, 20)
+    trees = []
+    for threads in (1, 3):
+        with Job(threads=threads).running():
+            trees.append(wide_tree(coords, np.ones(3000), plain_metric(kinds.EUCLIDEAN, 20), method))
+    np.testing.assert_array_equal(*trees)
