@@ -1,0 +1,42 @@
+"""Exact trees for few columns, in linear memory, on a k-d tree. docs/engine.md explains the method."""
+
+import numpy as np
+
+from sqlclust.geometry.kdtree import build_kdtree, has_boxes, keys_to_distances
+from sqlclust.geometry.metric import MINKOWSKI, Metric
+from sqlclust.geometry.spanning import spanning_tree
+from sqlclust.methods.hierarchy.edges import tree_from_edges
+from sqlclust.methods.hierarchy.spatial.merging import merged_tree
+from sqlclust.methods.hierarchy.tree import AVERAGE, COMPLETE, DIVISIVE, SINGLE, WEIGHTED, Tree
+from sqlclust.runtime.arrays import Floats
+from sqlclust.runtime.memory import require_memory
+
+_MOST_POINTS = 1 << 30  # node numbers have 31 bits
+
+
+def suits(n: int, columns: int, metric: Metric, method: int) -> bool:
+    """Whether `spatial_tree` can build this tree, and should."""
+    if method == DIVISIVE or not has_boxes(metric) or not 2 <= n <= _MOST_POINTS:
+        return False
+    # Below p = 1 distance is not convex, so the centres of two clusters bound nothing.
+    if metric.kind == MINKOWSKI and metric.p < 1 and method != SINGLE:
+        return False
+    return columns <= 8
+
+
+def spatial_tree(
+    coords: Floats, weights: Floats, metric: Metric, method: int, exact_below: float = np.inf
+) -> Tree:
+    """The tree of two or more points, each standing for `weights` identical rows.
+
+    The merges and their order are always exact. A height above `exact_below` may be given as a lower
+    bound that is still above it: all that a cut needs, and far cheaper for average and weighted.
+    """
+    n, columns = coords.shape
+    per_point = 220 + 140 * columns if method in (COMPLETE, AVERAGE, WEIGHTED) else 140 + 50 * columns
+    require_memory(n * per_point, f"clustering {n:,} distinct rows", "Use fewer rows, or hclust_approx.")
+    if method != SINGLE:
+        return merged_tree(coords, weights, metric, method, exact_below)
+    tree = build_kdtree(coords)
+    a, b, keys = spanning_tree(tree, metric)
+    return tree_from_edges(tree.order[a], tree.order[b], keys_to_distances(keys, metric))

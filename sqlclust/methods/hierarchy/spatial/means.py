@@ -1,0 +1,219 @@
+"""Average and weighted linkage: the mean distance between two clusters, and bounds on it.
+
+Distance is convex, so the distance of two branches' centres is at most their mean distance, and the
+root of the mean squared distance is at least that. Both close in as the branches get smaller.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from sqlclust.geometry.distance import from_squared, point_distance
+from sqlclust.geometry.metric import CITYBLOCK, EARTH_RADIUS_KM, HAVERSINE, MINKOWSKI, Metric
+from sqlclust.methods.hierarchy.spatial.farfield import MOST_TERMS, gather, is_afar
+from sqlclust.methods.hierarchy.spatial.members import (
+    BLUR,
+    COUNT,
+    LEFT,
+    PARTIAL,
+    RIGHT,
+    SHARE,
+    SPREAD,
+    TERMS,
+    WEIGHT,
+    Members,
+    Scratch,
+    widest_side,
+)
+from sqlclust.runtime.arrays import Floats
+from sqlclust.runtime.twin import formula, lean
+
+# Up to this many pairs, summing them costs no more than bounding them.
+_FEW_PAIRS = 400
+_CHUNK = 1024
+_DIAMETER_KM = 2 * EARTH_RADIUS_KM
+
+
+def _arcsin_series(degree: int) -> Floats:
+    """Coefficients, highest first, of asin(x) / x in powers of x^2 - 1/4, right to 1e-15 for x^2 <= 1/2."""
+    nodes = np.cos((np.arange(degree + 1) + 0.5) * np.pi / (degree + 1))
+    sines = np.sqrt((1 + nodes) / 4)
+    return np.linalg.solve(np.vander(nodes), np.arcsin(sines) / sines) * 4.0 ** np.arange(degree, -1, -1)
+
+
+# The C library's arcsine takes one number at a time; a polynomial runs in vector registers.
+_ARCSIN = _arcsin_series(17)
+_ARCSIN_TERMS = len(_ARCSIN)
+_vector = lean(fastmath={"reassoc", "contract"})
+
+
+@formula(fastmath={"contract"})
+def _arc(squared: float) -> float:
+    sine_squared = squared * (1 / _DIAMETER_KM**2)
+    reduced = min(sine_squared, max(1 - sine_squared, 0.0))
+    series = 0.0
+    for term in range(_ARCSIN_TERMS):
+        series = series * (reduced - 0.25) + _ARCSIN[term]
+    angle = np.sqrt(reduced) * series
+    return _DIAMETER_KM * (angle if sine_squared <= 0.5 else np.pi / 2 - angle)
+
+
+@formula
+def blur_factor(members: Members) -> float:
+    """What variances count for in the upper bound. On the globe it is the lower bound to the antipode."""
+    return 2.0 if members.kind == HAVERSINE else 1.0
+
+
+@formula
+def spread_allowance(columns: int, norm: Metric) -> float:
+    """At least a vector's norm over its straight-line length."""
+    power = 1.0 if norm.kind == CITYBLOCK else norm.p if norm.kind == MINKOWSKI else 2.0
+    return max(1.0, columns ** (1 / power - 0.5))
+
+
+@formula
+def centre_bounds(members: Members, squared: float, variance: float) -> tuple[float, float]:
+    """Bounds on the mean straight-line or great-circle distance, from the centres and their variances."""
+    low = from_squared(members.kind, squared)
+    return low, (from_squared(members.kind, squared + blur_factor(members) * variance) if variance else low)
+
+
+@_vector
+def _straight_sum(a: Floats, a_count: int, b: Floats, b_count: int, blur: float, on_globe: bool) -> float:
+    """The weighted sum of distances between two sides, with `blur` times the variances in each square."""
+    columns = len(a) - 3
+    xs, ys, zs, weights, rest = b[0], b[1], b[2], b[WEIGHT], b[PARTIAL]
+    total = 0.0
+    for i in range(a_count):
+        if i == 0 or columns > 3:
+            for j in range(b_count):
+                rest[j] = blur * b[BLUR, j]
+            for column in range(3, columns):
+                value, values = a[column, i], b[column]
+                for j in range(b_count):
+                    rest[j] += (value - values[j]) ** 2
+        x, y, z, own = a[0, i], a[1, i], a[2, i], blur * a[BLUR, i]
+        row = 0.0
+        if on_globe:
+            for j in range(b_count):
+                row += weights[j] * _arc(
+                    own + rest[j] + (x - xs[j]) ** 2 + (y - ys[j]) ** 2 + (z - zs[j]) ** 2
+                )
+        else:
+            for j in range(b_count):
+                squared = own + rest[j] + (x - xs[j]) ** 2 + (y - ys[j]) ** 2 + (z - zs[j]) ** 2
+                row += weights[j] * np.sqrt(squared)
+        total += a[WEIGHT, i] * row
+    return total
+
+
+@_vector
+def _dot(a: Floats, b: Floats, count: int) -> float:
+    total = 0.0
+    for j in range(count):
+        total += a[j] * b[j]
+    return total
+
+
+@lean
+def _norm_sum(a: Floats, a_count: int, b: Floats, b_count: int, vectors: Floats, norm: Metric) -> float:
+    columns, row = vectors.shape[1], b[PARTIAL]
+    total = 0.0
+    for i in range(a_count):
+        if norm.kind == MINKOWSKI:
+            for j in range(b_count):
+                for column in range(columns):
+                    vectors[0, column] = a[column, i] - b[column, j]
+                row[j] = point_distance(vectors, 0, vectors, 1, norm)
+        else:
+            for j in range(b_count):
+                row[j] = 0.0
+            for column in range(columns):
+                value, values = a[column, i], b[column]
+                for j in range(b_count):
+                    gap = abs(value - values[j])
+                    row[j] = row[j] + gap if norm.kind == CITYBLOCK else max(row[j], gap)
+        total += a[WEIGHT, i] * _dot(b[WEIGHT], row, b_count)
+    return total
+
+
+@formula
+def _side_sum(
+    members: Members, a_count: int, b_count: int, blur: float, scratch: Scratch, norm: Metric | None
+) -> float:
+    inner = 1 if b_count >= a_count else 0
+    a, b = scratch.sides[1 - inner], scratch.sides[inner]
+    fewer, more = min(a_count, b_count), max(a_count, b_count)
+    # Weightless copies of a point fill the last vector register.
+    while more > 8 and more % 8 and more < b.shape[1]:
+        for row in range(len(b)):
+            b[row, more] = b[row, 0]
+        b[WEIGHT, more] = 0.0
+        more += 1
+    if norm is not None:
+        return _norm_sum(a, fewer, b, more, scratch.vectors, norm)
+    return _straight_sum(a, fewer, b, more, blur, members.kind == HAVERSINE)
+
+
+@lean
+def mean_bounds(
+    members: Members, a: int, b: int, level: int, scratch: Scratch, norm: Metric | None
+) -> tuple[float, float]:
+    """Bounds that are closer at each level; (0, inf) once the exact mean is the better buy."""
+    pairs = float(members.family[a, COUNT]) * members.family[b, COUNT]
+    if pairs <= _FEW_PAIRS * 9.0**level:
+        return 0.0, np.inf
+    blur = (members.cells[a, SPREAD] + members.cells[b, SPREAD]) / (2 * 5.0 ** (level + 1))
+    a_count = gather(members, a, blur, False, a, scratch.sides[0], scratch)
+    b_count = gather(members, b, blur, False, a, scratch.sides[1], scratch)
+    budget = min(pairs / 8, 2000 * np.sqrt(pairs) ** 0.5 if len(members.grids) else np.inf)
+    if not 0 < a_count * b_count <= budget:
+        return 0.0, np.inf
+    low = _side_sum(members, a_count, b_count, 0.0, scratch, norm)
+    if norm is not None:
+        sides = scratch.sides
+        variance = _dot(sides[0, WEIGHT], sides[0, BLUR], a_count) + _dot(
+            sides[1, WEIGHT], sides[1, BLUR], b_count
+        )
+        return low, low + spread_allowance(members.columns, norm) * np.sqrt(variance)
+    return low, _side_sum(members, a_count, b_count, blur_factor(members), scratch, norm)
+
+
+@lean
+def mean_distance(
+    members: Members, a: int, b: int, part: int, parts: int, scratch: Scratch, norm: Metric | None
+) -> float:
+    """One of `parts` terms that add up to the mean distance between two nodes."""
+    family, pairs, shares = members.family, scratch.nodes, scratch.values
+    has_grids = len(members.grids) > 0
+    chunk = 2 * MOST_TERMS if has_grids else _CHUNK
+    a, b = min(a, b), max(a, b)  # the same bits from either side
+    total, share, waiting, blocks = 0.0, 1.0, 0, 0
+    while True:
+        a_afar = has_grids and family[a, TERMS] < family[a, COUNT] and is_afar(members, a, b)
+        b_afar = has_grids and family[b, TERMS] < family[b, COUNT] and is_afar(members, b, a)
+        a_large, b_large = (
+            family[a, TERMS if a_afar else COUNT] > chunk,
+            family[b, TERMS if b_afar else COUNT] > chunk,
+        )
+        if a_large or b_large:
+            if b_large and not (a_large and widest_side(members, a) >= widest_side(members, b)):
+                a, b = b, a
+            right_share: Any = members.cells[a, SHARE]
+            pairs[waiting, 0], pairs[waiting, 1], shares[waiting, 0] = (
+                family[a, RIGHT],
+                b,
+                share * right_share,
+            )
+            a, share = 0 + family[a, LEFT], share * (1 - right_share)
+            waiting += 1
+            continue
+        if blocks % parts == part:
+            a_count = gather(members, a, 0.0, a_afar, a, scratch.sides[0], scratch)
+            b_count = gather(members, b, 0.0, b_afar, a, scratch.sides[1], scratch)
+            total += share * _side_sum(members, a_count, b_count, 0.0, scratch, norm)
+        blocks += 1
+        if not waiting or members.stop[0]:
+            return total
+        waiting -= 1
+        a, b, share = pairs[waiting, 0], pairs[waiting, 1], shares[waiting, 0]
