@@ -1,0 +1,101 @@
+"""kmeans: clusters around their means."""
+
+import numpy as np
+
+from sqlclust.features.points import Points
+from sqlclust.features.space import METRICS
+from sqlclust.features.table import Table
+from sqlclust.functions.arguments import Arguments
+from sqlclust.functions.common import (
+    CLUSTER,
+    COLS,
+    METRIC,
+    PARTITION_BY,
+    ROW_WEIGHTS,
+    SCALE,
+    SEED,
+    SOURCE,
+    WEIGHTS,
+    K,
+    points_of,
+)
+from sqlclust.functions.declaration import Function, Output, Parameter, Result
+from sqlclust.functions.kinds import Integer, Number
+from sqlclust.geometry import metric as kinds
+from sqlclust.runtime.arrays import Floats, Ints
+from sqlclust.runtime.errors import SqlclustError
+
+_METRICS = [name for name, kind in METRICS.items() if kind <= kinds.HAVERSINE]
+
+
+def check_kmeans(args: Arguments) -> None:
+    if args.metric not in _METRICS:
+        raise SqlclustError(
+            f"k-means averages rows, so metric must be one of {', '.join(map(repr, _METRICS))}; "
+            f"got '{args.metric}'. Use kmedoids or hclust."
+        )
+
+
+def run_kmeans(table: Table, args: Arguments) -> Result:
+    from sqlclust.methods.flat.kmeans import kmeans
+
+    points = points_of(table, args)
+    if not len(points):
+        return {"cluster": points.point_of_row, "distance": np.full(table.size, np.nan)}
+    if args.k == "auto":
+        raise SqlclustError("k => 'auto' is not available here. Give a number.")
+    fit = kmeans(
+        points.coords, points.weights, args.k, args.seed, starts=args.starts, tolerance=args.tolerance
+    )
+    distances = _distances(points, fit.labels, fit.centres, fit.squared)
+    return {"cluster": points.labels(fit.labels + 1), "distance": points.per_row(distances)}
+
+
+def _distances(points: Points, labels: Ints, centres: Floats, squared: Floats) -> Floats:
+    kind = points.metric.kind
+    if kind in (kinds.COSINE, kinds.HAVERSINE):  # the mean of points on a sphere lies inside it
+        radius = kinds.EARTH_RADIUS_KM if kind == kinds.HAVERSINE else 1.0
+        lengths = np.linalg.norm(centres, axis=1)
+        directions = centres / np.where(lengths > 0, lengths, 1)[:, None]
+        chords = np.linalg.norm(points.coords / radius - directions[labels], axis=1)
+        chords[(lengths == 0)[labels]] = np.sqrt(2)  # no direction: at a right angle to every row
+        chords[squared == 0] = 0
+        return chords**2 / 2 if kind == kinds.COSINE else 2 * radius * np.arcsin(np.minimum(chords / 2, 1))
+    return (squared if kind == kinds.SQEUCLIDEAN else np.sqrt(squared)) * points.distance_unit
+
+
+FUNCTIONS = (
+    Function(
+        name="kmeans",
+        topic="K-means",
+        summary="Splits the rows into k clusters, each row with the nearest cluster mean.",
+        details="There are k clusters, or as many as there are distinct rows. `metric` may be `euclidean`, "
+        "`sqeuclidean`, `mahalanobis`, `cosine`, `correlation` or `haversine`; the last three cluster points "
+        "on a sphere by straight lines through it.",
+        parameters=(
+            SOURCE,
+            COLS,
+            K,
+            Parameter("starts", Integer(1, 10_000), "How many k-means++ starts compete.", 4),
+            Parameter(
+                "tolerance",
+                Number(0, 1),
+                "Stops once a pass lowers the sum of squares by at most this share. Without it: 0 up to "
+                "50,000 distinct rows, and 1e-5 above.",
+            ),
+            SEED,
+            METRIC,
+            SCALE,
+            WEIGHTS,
+            ROW_WEIGHTS,
+            PARTITION_BY,
+        ),
+        columns=(CLUSTER, Output("distance", "DOUBLE", "From the row to its cluster's mean, by `metric`.")),
+        example="SELECT cluster, count(*) AS flowers, round(sum(distance ** 2), 2) AS squares\n"
+        "FROM kmeans('iris', 'sepal_length, sepal_width, petal_length, petal_width', 3)\n"
+        "GROUP BY cluster ORDER BY cluster",
+        run=run_kmeans,
+        check=check_kmeans,
+        warmup=("FROM kmeans('t', 'e', 10)",),
+    ),
+)

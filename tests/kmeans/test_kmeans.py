@@ -1,0 +1,124 @@
+import duckdb
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.spatial.distance import cdist
+from sklearn.cluster import KMeans
+from sklearn.metrics.pairwise import haversine_distances
+
+from sqlclust.methods.flat import kmeans as engine
+from sqlclust.methods.flat.kmeans_step import lloyd_step
+from sqlclust.runtime.jit import small_job
+from sqlclust.runtime.job import Job
+
+
+def blobs(rows, columns, groups, seed=0):
+    rng = np.random.default_rng(seed)
+    return rng.uniform(-10, 10, (groups, columns))[rng.integers(groups, size=rows)] + rng.normal(
+        size=(rows, columns)
+    )
+
+
+def grid(side):
+    return np.indices((side, side), float).reshape(2, -1).T.copy()
+
+
+@pytest.mark.parametrize(("columns", "k"), [(1, 2), (2, 7), (8, 30), (70, 9), (12, 150)])
+def test_passes_are_scikit_learns(columns, k):
+    coords = blobs(2000, columns, 5)
+    weights = np.random.default_rng(1).uniform(0.5, 3, len(coords))
+    fit = engine.lloyd(coords, weights, coords[:k].copy())
+    theirs = KMeans(k, init=coords[:k], n_init=1, tol=0).fit(coords, sample_weight=weights)
+    assert np.array_equal(fit.labels, theirs.labels_)
+    assert fit.centres == pytest.approx(theirs.cluster_centers_)
+    assert fit.inertia == pytest.approx(theirs.inertia_)
+
+
+@pytest.mark.parametrize("coords", [grid(12), blobs(300, 20, 4)], ids=["ties", "blobs"])
+def test_bounds_give_the_bits_of_a_plain_search(coords):
+    fits = []
+    for steps in (0, np.inf):
+        with small_job(steps):
+            fits.append(engine.lloyd(coords, np.ones(len(coords)), coords[::13].copy()))
+    assert all(np.array_equal(*pair) for pair in zip(*fits, strict=True))
+
+
+def test_steps_on_parts_add_up():
+    coords, weights = blobs(500, 3, 4), np.arange(1.0, 501)
+    centres = coords[:4].copy()
+    parts = [lloyd_step(coords[part], weights[part], centres) for part in (slice(200), slice(200, None))]
+    labels = np.concatenate([part.labels for part in parts])
+    assert np.array_equal(labels, cdist(coords, centres).argmin(axis=1))
+    means = [np.average(coords[labels == c], axis=0, weights=weights[labels == c]) for c in range(4)]
+    moved = centres + sum(part.pull for part in parts) / sum(part.mass for part in parts)[:, None]
+    assert moved == pytest.approx(np.array(means))
+
+
+def test_an_emptied_cluster_is_refilled():
+    coords = grid(5)
+    fit = engine.lloyd(coords, np.ones(25), np.array([[2.0, 2], [99, 99], [-99, 99]]))
+    assert set(fit.labels) == {0, 1, 2}
+
+
+def test_points_that_coincide_stay_together():
+    fit = engine.kmeans(np.repeat([[0.1], [0.7]], 7, axis=0), np.ones(14), 4)
+    assert len(set(fit.labels[:7])) == len(set(fit.labels[7:])) == 1
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_inertia_matches_the_best_of_ten_scikit_learn_runs(seed):
+    coords = blobs(3000, 4, 25, seed)
+    theirs = KMeans(25, n_init=10, random_state=0).fit(coords).inertia_
+    assert engine.kmeans(coords, np.ones(len(coords)), 25, seed).inertia <= 1.005 * theirs
+
+
+def test_large_input_finds_rare_far_points_on_any_thread_count():
+    coords = np.vstack([blobs(150_000, 2, 3), [[5000, 0], [0, 5000], [-5000, 0]]])
+    fits = []
+    for threads in (1, 3):
+        with Job(threads=threads).running():
+            fits.append(engine.kmeans(coords, np.ones(len(coords)), 6))
+    assert np.array_equal(fits[0].squared, fits[1].squared)
+    assert list(np.bincount(fits[0].labels)[fits[0].labels[-3:]]) == [1, 1, 1]
+
+
+def test_more_clusters_than_distinct_rows(con):
+    con.execute("CREATE TABLE t AS SELECT unnest([1, 1, 1, 5, 5]) AS x")
+    rows = con.execute("SELECT cluster, distance FROM kmeans('t', 'x', 3)").fetchall()
+    assert rows == [(1, 0)] * 3 + [(2, 0)] * 2
+
+
+def test_corners_of_a_square_on_any_thread_count(con):
+    con.execute("CREATE TABLE t AS FROM (VALUES (0, 0), (0, 1), (1, 0), (1, 1)) v(x, y)")
+    results = []
+    for threads, order in [(1, "x, y"), (2, "y DESC, x DESC")]:
+        con.execute(f"SET threads = {threads}")
+        query = (
+            f"WITH u AS (FROM t ORDER BY {order}) SELECT cluster FROM kmeans('u', 'x, y', 2) ORDER BY x, y"
+        )
+        results.append([cluster for (cluster,) in con.execute(query).fetchall()])
+    assert results[0] == results[1]
+    assert sorted(results[0]) == [1, 1, 2, 2]
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "sqeuclidean", "cosine"])
+def test_distance_is_to_the_mean(con, metric):
+    coords = blobs(200, 3, 3)
+    con.register("t", pd.DataFrame(coords, columns=list("xyz")))
+    result = con.execute(f"FROM kmeans('t', 'x, y, z', 3, metric => '{metric}')").df()
+    if metric == "cosine":
+        coords /= np.linalg.norm(coords, axis=1)[:, None]
+    means = pd.DataFrame(coords).groupby(result.cluster).mean()
+    assert result.distance.to_numpy() == pytest.approx(cdist(coords, means, metric).min(axis=1))
+
+
+def test_haversine_joins_across_the_date_line(con):
+    con.execute("CREATE TABLE t AS FROM (VALUES (0, 179), (0, -179), (50, 8)) v(lat, lon)")
+    rows = con.execute("SELECT cluster, distance FROM kmeans('t', 'lat, lon', 2, metric => 'haversine')")
+    degree = pytest.approx(6371.0088 * haversine_distances([[0, 0]], [[0, np.radians(1)]])[0, 0])
+    assert rows.fetchall() == [(1, degree), (1, degree), (2, 0)]
+
+
+def test_metrics_without_a_mean_are_refused(con):
+    with pytest.raises(duckdb.InvalidInputException, match=r"kmeans: .*got 'gower'\. Use kmedoids"):
+        con.execute("WITH t AS (SELECT 1 AS x) FROM kmeans('t', 'x', 2, metric => 'gower')")
