@@ -1,6 +1,7 @@
 -- Who is calling, and the settings that a call obeys.
 CREATE OR REPLACE TEMP MACRO __sqlclust_settings() AS {
     session: '$session',
+    query: current_query_id(),
     database: current_database(),
     schema: current_schema(),
     threads: current_setting('threads'),

@@ -1,6 +1,7 @@
 """The SQL text of a function's macro, from its declaration and a template in sql/macros."""
 
 import re
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 from string import Template
@@ -9,6 +10,7 @@ from sqlclust.functions import catalogue
 from sqlclust.functions.declaration import Function, Output, Parameter
 from sqlclust.functions.evaluate import GROUP_ROW, outputs_of
 from sqlclust.functions.kinds import ColumnList, ColumnName, SideTable
+from sqlclust.functions.streaming import Streamed
 
 ROW = "__sqlclust_row"
 
@@ -33,8 +35,11 @@ def reply_type(value_type: str) -> str:
 
 
 def rows_type(function: Function) -> str:
-    members = "".join(f", {quote_name(output.name)} {output.sql_type}" for output in outputs_of(function))
-    return f"STRUCT({ROW} BIGINT{members})[]"
+    return struct_type([Output(ROW, "BIGINT", ""), *outputs_of(function)]) + "[]"
+
+
+def struct_type(outputs: Sequence[Output]) -> str:
+    return f"STRUCT({', '.join(f'{quote_name(output.name)} {output.sql_type}' for output in outputs)})"
 
 
 @cache
@@ -53,10 +58,26 @@ def macro_sql(name: str) -> str:
         **_lookups(function),
     }
     parts["source_and_own"] = _template("source").substitute(parts)
-    body = _template(function.template or function.shape.value).substitute(parts)
+    template = function.template or function.shape.value
+    if isinstance(function.run, Streamed):
+        template = f"streamed_{template}"
+        parts |= _passes(function, function.run.passes, parts)
+    body = _template(template).substitute(parts)
     # Every default is NULL, so that the function can tell what was given.
     signature = ", ".join(f"{quote_name(name)} := NULL" for name in _parameter_names(function))
     return f"CREATE OR REPLACE TEMP MACRO {function.name}({signature}) AS TABLE {body}"
+
+
+def _passes(function: Function, count: int, parts: dict[str, str]) -> dict[str, str]:
+    steps = {step: udf_name(function, step) for step in ("open", "feed", "advance", "label", "summary")}
+    parts = parts | steps
+    parts["checked"] = (
+        "CASE WHEN __sqlclust_reply.error IS NULL THEN __sqlclust_reply.value "
+        "ELSE error(__sqlclust_reply.error) END"
+    )
+    passes = [_template("pass").substitute(parts, number=done + 1, previous=done) for done in range(count)]
+    opening = _template("passes").substitute(parts)
+    return steps | {"passes": opening + "".join(passes), "last_pass": f"__sqlclust_pass{count}"}
 
 
 @cache
@@ -89,7 +110,7 @@ def _named_columns(function: Function) -> str:
         if isinstance(p.kind, ColumnList | ColumnName)
     ]
     fixed = ", ".join(f"'{name}'" for name in (ROW, *function.reads))
-    return f"lambda __sqlclust_c: {' OR '.join([f'lower(__sqlclust_c) IN ({fixed})', *tests])}"
+    return f"lambda __sqlclust_c: ({' OR '.join([f'lower(__sqlclust_c) IN ({fixed})', *tests])})"
 
 
 def _with_default(parameter: Parameter) -> str:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from threading import Lock
 from weakref import WeakKeyDictionary
 
 from duckdb import DuckDBPyConnection
@@ -11,6 +12,8 @@ from sqlclust.binding.macros import quote_name
 from sqlclust.runtime.job import Job
 
 _session_of: WeakKeyDictionary[DuckDBPyConnection, str] = WeakKeyDictionary()
+_kept: WeakKeyDictionary[DuckDBPyConnection, list[tuple[int, object]]] = WeakKeyDictionary()
+_keeping = Lock()
 _running: dict[Job, str] = {}
 
 
@@ -18,9 +21,19 @@ def session_of(connection: DuckDBPyConnection) -> str:
     return _session_of.setdefault(connection, os.urandom(16).hex())
 
 
+def keep_for_query(session: str, query: int, state: object) -> None:
+    """Keep `state` alive until a later query keeps its own. Nothing tells a UDF that its query has ended."""
+    with _keeping:
+        kept = _kept.setdefault(_connection_of(session), [])
+        kept[:] = [*(entry for entry in kept if entry[0] == query), (query, state)]
+
+
+def _connection_of(session: str) -> DuckDBPyConnection:
+    return next(owner for owner, its in list(_session_of.items()) if its == session)
+
+
 def cursor_for(session: str, database: str, schema: str) -> DuckDBPyConnection:
-    connection = next(owner for owner, its in list(_session_of.items()) if its == session)
-    return connection.cursor().execute(f"USE {quote_name(database)}.{quote_name(schema)}")
+    return _connection_of(session).cursor().execute(f"USE {quote_name(database)}.{quote_name(schema)}")
 
 
 @contextmanager

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from sqlclust.features.space import Measure, Space
 from sqlclust.features.table import Table, offsets_of
 from sqlclust.geometry import metric as kinds
 from sqlclust.geometry.metric import Metric
-from sqlclust.runtime.arrays import Array, Floats, Ints
+from sqlclust.runtime.arrays import Array, Bools, Floats, Ints
 from sqlclust.runtime.errors import SqlclustError
 from sqlclust.runtime.job import checkpoint
 
@@ -56,9 +57,22 @@ class Points:
 
     def place(self, other: Table) -> Floats:
         """Another table's rows in these coordinates; all NaN for a row that cannot take part."""
-        raw = read_matrix(other, self.encodings)
-        unusable = _lacks_values(raw, self.space.measure, self.space.weights)
-        return np.where(unusable[:, None], np.nan, self.space.place(raw) / self.unit)
+        features = read_features(other, self.encodings, self.space.measure)
+        placed = self.space.place(features.raw) / self.unit
+        if len(placed) == other.size:
+            return placed
+        coords = np.full((other.size, placed.shape[1]), np.nan)
+        coords[features.is_usable] = placed
+        return coords
+
+
+class FeatureRows(NamedTuple):
+    """The rows that can take part, in their own units."""
+
+    raw: Floats
+    is_usable: Bools  # for every row of the table
+    row_weights: Floats | None  # likewise
+    encodings: Sequence[Encoding]
 
 
 def prepare_points(
@@ -66,21 +80,31 @@ def prepare_points(
 ) -> Points:
     checkpoint("reading columns")
     encodings = plan_encodings(table, cols, measure.name, measure.uses_differences)
-    raw = read_matrix(table, encodings)
-    widths = [encoding.width for encoding in encodings]
-    is_category = np.repeat([e.categories is not None and not e.one_hot for e in encodings], widths)
-    feature_weights = _feature_weights(measure, widths)
-    multiplicities = read_row_weights(table, row_weights)
+    return points_from(read_features(table, encodings, measure, row_weights), measure, table.groups)
 
-    unusable = _lacks_values(raw, measure, feature_weights)
+
+def read_features(
+    table: Table, encodings: Sequence[Encoding], measure: Measure, row_weights: str | None = None
+) -> FeatureRows:
+    raw = read_matrix(table, encodings)
+    feature_weights = _feature_weights(measure, encodings)
+    multiplicities = read_row_weights(table, row_weights)
+    is_usable = ~_lacks_values(raw, measure, feature_weights)
     if multiplicities is not None:
-        unusable |= ~(multiplicities > 0)
+        is_usable &= multiplicities > 0
     if feature_weights is not None and not feature_weights.all():
         raw[:, feature_weights == 0] = np.nan if measure.name == "gower" else 0
-    usable = np.flatnonzero(~unusable) if unusable.any() else slice(None)
-    group_count = 1 if table.groups is None else int(table.groups.max(initial=0)) + 1
-    groups = None if table.groups is None else table.groups[usable]
-    raw = raw[usable]
+    return FeatureRows(raw if is_usable.all() else raw[is_usable], is_usable, multiplicities, encodings)
+
+
+def points_from(features: FeatureRows, measure: Measure, row_groups: Ints | None = None) -> Points:
+    raw, is_usable, multiplicities, encodings = features
+    widths = [encoding.width for encoding in encodings]
+    is_category = np.repeat([e.categories is not None and not e.one_hot for e in encodings], widths)
+    feature_weights = _feature_weights(measure, encodings)
+    usable = slice(None) if is_usable.all() else np.flatnonzero(is_usable)
+    group_count = 1 if row_groups is None else int(row_groups.max(initial=0)) + 1
+    groups = None if row_groups is None else row_groups[usable]
     rows, point, weights = collapse(raw, None if multiplicities is None else multiplicities[usable], groups)
     coords = raw.take(rows, axis=0)
     groups = None if groups is None else groups[rows]
@@ -102,7 +126,7 @@ def prepare_points(
         point, coords = renumbered[point], coords.take(kept[rows], axis=0)
         groups = None if groups is None else groups[kept[rows]]
 
-    point_of_row = np.full(table.size, -1)
+    point_of_row = np.full(len(is_usable), -1)
     point_of_row[usable] = point
     offsets = np.array([0, len(coords)]) if groups is None else offsets_of(groups, group_count)
     unit = _bring_into_range(coords) if measure.uses_differences and measure.kind < kinds.HAMMING else 1.0
@@ -132,7 +156,8 @@ def _lacks_values(raw: Floats, measure: Measure, feature_weights: Floats | None)
     return np.asarray((missing if feature_weights is None else missing[:, feature_weights > 0]).all(axis=1))
 
 
-def _feature_weights(measure: Measure, widths: list[int]) -> Floats | None:
+def _feature_weights(measure: Measure, encodings: Sequence[Encoding]) -> Floats | None:
+    widths = [encoding.width for encoding in encodings]
     if measure.weights is None:
         return None
     if len(measure.weights) == len(widths):
@@ -149,7 +174,8 @@ def _bring_into_range(coords: Floats) -> float:
     largest = max(coords.max(), -coords.min())
     if largest < _SAFE_MAGNITUDE and np.abs(coords[0] - coords[-1]).max() > 1 / _SAFE_MAGNITUDE:
         return 1.0
-    coords[:, (coords == coords[0]).all(axis=0)] = 0
-    exponent = int(np.frexp(np.abs(coords).max())[1]) - 1
+    varying = coords[:, (coords != coords[0]).any(axis=0)]
+    exponent = int(np.frexp(np.abs(varying).max(initial=0) or 1)[1]) - 1
+    exponent = max(exponent, int(np.frexp(largest)[1]) - 1000)  # a constant column must stay finite
     np.ldexp(coords, -exponent, out=coords)
     return 2.0**exponent

@@ -15,7 +15,7 @@ def centre_and_spread(points: Floats, weights: Floats, scale: str) -> tuple[Floa
         centre, spread = np.nan_to_num(low), high - low
     elif scale == "decimal":
         largest = np.where(varies, np.maximum(-low, high), 1)
-        centre, spread = np.zeros(len(low)), 10.0 ** (np.floor(np.log10(largest)) + 1)
+        centre, spread = np.where(varies, 0, low), 10.0 ** (np.floor(np.log10(largest)) + 1)
     elif scale == "zscore":
         reach = np.where(varies, high - low, 1)  # keeps the squares within range
         shares = (weights / weights.sum())[:, None]

@@ -103,6 +103,12 @@ class Space:
             rows = rows * self.weights ** (1 / power)
         return _directions(rows) if kind == kinds.COSINE else rows
 
+    def unscale(self, coords: Floats) -> Floats:
+        """Back to the features' own units, where only `scale` was applied."""
+        if self.centre is None or self.spread is None:
+            return coords
+        return self.centre + coords * np.where(np.isinf(self.spread), 0, self.spread)
+
 
 def _whitening(standardised: Floats, counts: Floats) -> Floats:
     covariance = (standardised.T * (counts / counts.sum())) @ standardised * sample_correction(counts)

@@ -32,6 +32,10 @@ def evaluate(function: Function, table: Table, args: Arguments) -> list[pa.Array
         result.setdefault(GROUP_ROW.name, np.zeros(len(result[function.columns[0].name]), np.int64))
     else:
         result = _run_groups(function, table, args)
+    return to_arrays(function, result)
+
+
+def to_arrays(function: Function, result: Result) -> list[pa.Array]:
     return [_to_arrow(output, result[output.name]) for output in outputs_of(function)]
 
 

@@ -46,9 +46,12 @@ def forest_of(points: Points, method: str) -> tuple[Tree, Ints]:
 
 
 def run_hclust(table: Table, args: Arguments) -> Result:
-    points = points_of(table, args)
+    return {"cluster": label_rows(points_of(table, args), args)}
+
+
+def label_rows(points: Points, args: Arguments) -> Ints:
     forest, offsets = forest_of(points, args.method)
-    return {"cluster": points.labels(cut(forest, points.weights, offsets, args))}
+    return points.labels(cut(forest, points.weights, offsets, args))
 
 
 def run_linkage(table: Table, args: Arguments) -> Result:

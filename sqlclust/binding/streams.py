@@ -1,0 +1,89 @@
+"""The steps of a streamed function, as the UDFs that sql/macros/passes.sql and its kin call."""
+
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import partial
+from threading import Lock
+from weakref import WeakValueDictionary
+
+import numpy as np
+import pyarrow as pa
+
+from sqlclust.binding.calls import Call, pack_rows, read_call
+from sqlclust.binding.macros import rows_type, struct_type
+from sqlclust.binding.sessions import keep_for_query, tracked
+from sqlclust.features.arrow import from_numpy, native_values
+from sqlclust.features.table import Table
+from sqlclust.functions.declaration import Callback, Function
+from sqlclust.functions.evaluate import to_arrays
+from sqlclust.functions.streaming import Progress, Streamed
+from sqlclust.runtime.errors import SqlclustError
+from sqlclust.runtime.job import Job
+
+
+@dataclass
+class _Stream:
+    call: Call
+    job: Job
+    progress: Progress
+    lock: Lock = field(default_factory=Lock)
+
+
+_streams: WeakValueDictionary[int, _Stream] = WeakValueDictionary()
+
+
+def stream_callbacks(function: Function, streamed: Streamed) -> tuple[Callback, ...]:
+    return (
+        Callback("open", "BIGINT", partial(_open, function, streamed)),
+        Callback("feed", "BIGINT", _feed),
+        Callback("advance", "BIGINT", _advance),
+        Callback("label", struct_type(function.columns), partial(_label, function)),
+        Callback("summary", rows_type(function), partial(_summary, function)),
+    )
+
+
+def _open(function: Function, streamed: Streamed, calls: pa.Array, columns: pa.Array) -> pa.Array:
+    if len(calls) > 1:
+        raise SqlclustError("streams its source, and cannot take its arguments from an outer query.")
+    call = read_call(function, calls[0], columns[0])
+    job, token = call.new_job(), secrets.randbits(63)
+    with tracked(job, call.session):
+        stream = _streams[token] = _Stream(call, job, Progress(streamed.plan(call.args)))
+    keep_for_query(call.session, call.settings["query"], stream)
+    return from_numpy(np.array([token]))
+
+
+@contextmanager
+def _resumed(tokens: pa.Array) -> Iterator[_Stream]:
+    stream = _streams[int(native_values(tokens)[0])]
+    with stream.job.running():
+        yield stream
+
+
+def _feed(tokens: pa.Array, rows: pa.Array) -> pa.Array:
+    with _resumed(tokens) as stream:
+        if (tally := stream.progress.tally) is not None:
+            summary = tally.summarise(Table.from_arrow(rows, stream.call.sql_types))
+            with stream.lock:
+                tally.absorb(summary)
+    return tokens
+
+
+def _advance(tokens: pa.Array, _rows_fed: pa.Array) -> pa.Array:
+    with _resumed(tokens) as stream, tracked(stream.job, stream.call.session):
+        if stream.progress.tally is not None:
+            stream.progress.advance()
+    return tokens
+
+
+def _label(function: Function, tokens: pa.Array, rows: pa.Array) -> pa.Array:
+    with _resumed(tokens) as stream:
+        result = stream.progress.finish(Table.from_arrow(rows, stream.call.sql_types))
+    return pa.StructArray.from_arrays(to_arrays(function, result), [out.name for out in function.columns])
+
+
+def _summary(function: Function, tokens: pa.Array) -> pa.Array:
+    with _resumed(tokens) as stream:
+        return pack_rows(function, [to_arrays(function, stream.progress.finish(Table({}, 0)))])

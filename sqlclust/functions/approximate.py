@@ -1,0 +1,79 @@
+"""condense and hclust_approx: tables that outgrow memory."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from sqlclust.features.matrix import CATEGORY_METRICS
+from sqlclust.functions.arguments import Arguments
+from sqlclust.functions.common import CLUSTER, COLS, DISTANCE_OPTIONS, ROW_WEIGHTS, SCALE, SEED, SOURCE
+from sqlclust.functions.condensing import condense_stream
+from sqlclust.functions.cutting import CUT_OPTIONS
+from sqlclust.functions.declaration import Function, Output, Parameter, Shape
+from sqlclust.functions.hierarchy import LINKAGE, check_hclust, label_rows
+from sqlclust.functions.kinds import Integer
+from sqlclust.functions.streaming import Plan, Streamed
+from sqlclust.runtime.errors import SqlclustError
+
+POINTS = Parameter("points", Integer(10, 10_000_000), "The most weighted points to condense to.", 100_000)
+
+
+def plan_condense(args: Arguments) -> Plan:
+    condensation = yield from condense_stream(args)
+    if condensation is None:
+        return lambda _: {"features": np.zeros((0, 1)), "weight": np.zeros(0)}
+    points = condensation.points
+    return lambda _: {"features": points.space.unscale(points.coords * points.unit), "weight": points.weights}
+
+
+def check_approx(args: Arguments) -> None:
+    check_hclust(args)
+    if args.metric in CATEGORY_METRICS:
+        raise SqlclustError(f"averages rows, which metric '{args.metric}' does not allow. Use hclust.")
+    if isinstance(args.maxclust, int) and args.maxclust > args.points // 2:
+        raise SqlclustError(f"maxclust is {args.maxclust:,}, so points must be at least twice that.")
+
+
+def plan_approx(args: Arguments) -> Plan:
+    condensation = yield from condense_stream(args)
+    if condensation is None:
+        return lambda chunk: {"cluster": np.full(chunk.size, -1)}
+    by_cell = label_rows(condensation.points, args).astype(np.int32)
+    # Labelling needs the space of the points, not the points.
+    space_only = replace(condensation.points, coords=np.zeros((0, 0)), point_of_row=np.zeros(0, np.int64))
+    labeller = replace(condensation, points=space_only)
+    return lambda chunk: {"cluster": labeller.per_row(by_cell, chunk)}
+
+
+FUNCTIONS = (
+    Function(
+        name="hclust_approx",
+        topic="Large tables",
+        summary="Condenses a table of any size, clusters those points exactly, and labels every row.",
+        details="It reads the source three times and holds only the points. A source with no more distinct "
+        "rows than `points` gets the clusters of `hclust`. Metrics for categories are refused.",
+        parameters=(SOURCE, COLS, LINKAGE, *CUT_OPTIONS, POINTS, *DISTANCE_OPTIONS, ROW_WEIGHTS, SEED),
+        columns=(CLUSTER,),
+        example="SELECT cluster, count(*) AS places, max_by(name, population) AS largest\n"
+        "FROM hclust_approx('geodata', 'lat, lon', 'ward', maxclust => 4, points => 100)\n"
+        "GROUP BY cluster ORDER BY cluster",
+        run=Streamed(plan_approx, passes=2),
+        check=check_approx,
+        warmup=("FROM hclust_approx('t', 'x, y', k => 5, points => 10000)",),
+    ),
+    Function(
+        name="condense",
+        topic="Large tables",
+        summary="Streams a table of any size into a bounded set of weighted points.",
+        details="Small distant groups, which a plain sample would lose, keep points of their own. Pass the "
+        "result to any function with `cols => 'features', row_weights => 'weight'`.",
+        parameters=(SOURCE, COLS, POINTS, SCALE, ROW_WEIGHTS, SEED),
+        columns=(
+            Output("features", "DOUBLE[]", "The mean of the rows that the point stands for, in their units."),
+            Output("weight", "DOUBLE", "How many rows those are."),
+        ),
+        example="SELECT count(*) AS points, sum(weight) AS places FROM condense('geodata', 'lat, lon', 100)",
+        run=Streamed(plan_condense, passes=2),
+        shape=Shape.SUMMARY,
+    ),
+)

@@ -1,0 +1,83 @@
+"""A sample of distinct rows: those with the least hashes, so that neither order nor chunking matters."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sqlclust.runtime.arrays import Array, Floats
+from sqlclust.runtime.jit import kernel, small_job
+
+_MIX = (np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB))
+_SHIFTS = (np.uint64(30), np.uint64(27), np.uint64(31))
+
+
+class Sample(NamedTuple):
+    hashes: Array
+    rows: Floats
+    weights: Floats  # of all the copies of each sampled row
+    seen: int  # rows in the stream
+    heaviest: float  # the largest weight of any of them
+    box: Floats  # their least and their greatest value in each column
+
+
+class Sampler:
+    """Keeps `size` + 1 rows: the extra one shows that the stream had more than `size`."""
+
+    def __init__(self, size: int, seed: int) -> None:
+        self._size, self._seed = size + 1, np.uint64(seed)
+        self._parts: list[Sample] = []
+        self._held = 0
+        self._threshold = np.uint64(2**64 - 1)
+
+    def candidates(self, rows: Floats, weights: Floats) -> Sample:
+        hashes = np.empty(len(rows), np.uint64)
+        box = np.repeat(rows[:1], 2, axis=0)
+        with small_job(5 * rows.size):
+            _widen(box, rows)
+            _hash_rows((rows + 0.0).view(np.uint64), self._seed, hashes)  # + 0.0 makes -0.0 equal 0.0
+        kept = np.flatnonzero(hashes <= self._threshold)
+        short = weights[kept].astype(np.float32).astype(np.float64)  # few digits, so that sums are exact
+        return Sample(hashes[kept], rows[kept], short, len(rows), weights.max(), box)
+
+    def absorb(self, part: Sample) -> None:
+        self._parts.append(part)
+        self._held += len(part.hashes) + 10  # a part costs memory even when it is empty
+        if self._held > 2 * self._size + 10_000:
+            self.total()
+
+    def total(self) -> Sample | None:
+        if not self._parts:
+            return None
+        hashes, rows, weights, seen, heaviest, boxes = zip(*self._parts, strict=True)
+        least, first, inverse = np.unique(np.concatenate(hashes), return_index=True, return_inverse=True)
+        kept = slice(self._size)
+        counts = np.bincount(inverse, np.concatenate(weights)).astype(np.float64)
+        box = np.sort(np.concatenate(boxes), axis=0)[[0, -1]]
+        sample = Sample(
+            least[kept], np.concatenate(rows)[first[kept]], counts[kept], sum(seen), max(heaviest), box
+        )
+        self._parts, self._held = [sample], len(sample.hashes)
+        if len(least) >= self._size:
+            self._threshold = least[self._size - 1]
+        return sample
+
+
+@kernel
+def _widen(box: Floats, rows: Floats) -> None:
+    for row in range(len(rows)):
+        for column in range(rows.shape[1]):
+            box[0, column] = min(box[0, column], rows[row, column])
+            box[1, column] = max(box[1, column], rows[row, column])
+
+
+@kernel
+def _hash_rows(bits: Array, seed: np.uint64, hashes: Array) -> None:
+    """SplitMix64's finaliser, once per value."""
+    for row in range(len(bits)):
+        state = seed + _MIX[0]
+        for column in range(bits.shape[1]):
+            state ^= bits[row, column]
+            state = (state ^ (state >> _SHIFTS[0])) * _MIX[0]
+            state = (state ^ (state >> _SHIFTS[1])) * _MIX[1]
+            state = (state ^ (state >> _SHIFTS[2])) + _MIX[1]
+        hashes[row] = state
