@@ -1,0 +1,1 @@
+"""Judging a clustering: by its own shape, or against another."""
