@@ -1,4 +1,4 @@
-"""The clusters of the moment, and the exact distance of two of them.
+"""The clusters of the moment, and their merging.
 
 A cluster goes by the number of one of its points. It is held either as a centre, where the linkage
 allows that, or as the list of its members.
@@ -8,13 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sqlclust.geometry.distance import point_distance
-from sqlclust.geometry.formulas import from_squared
-from sqlclust.geometry.metric import HAVERSINE, Metric
 from sqlclust.methods.hierarchy.matrix import ward_factor
-from sqlclust.methods.hierarchy.tree import AVERAGE, COMPLETE, MEDIAN, WARD, WEIGHTED
+from sqlclust.methods.hierarchy.tree import AVERAGE, MEDIAN, WARD, WEIGHTED
 from sqlclust.runtime.arrays import Floats, Ints
-from sqlclust.runtime.twin import formula, lean
+from sqlclust.runtime.twin import formula
 
 _HEAVIEST = 2.0**32
 
@@ -40,7 +37,8 @@ def singletons(coords: Floats, weights: Floats, method: int) -> Clusters:
 
 
 @formula(fastmath={"reassoc"})
-def _add_in_any_order(total: float, term: float) -> float:
+def add_in_any_order(total: float, term: float) -> float:
+    """Lets this one sum run in vectors, and nothing else be rearranged."""
     return total + term
 
 
@@ -52,50 +50,29 @@ def _centre_gap(clusters: Clusters, a: int, b: int, column: int) -> float:
 
 
 @formula
-def _squared_gap(clusters: Clusters, a: int, b: int) -> float:
-    total = 0.0
-    for column in range(clusters.coords.shape[1]):
-        gap = _centre_gap(clusters, a, b, column)
-        total = _add_in_any_order(total, gap * gap)
-    return total
-
-
-@formula
 def centre_distance(clusters: Clusters, a: int, b: int) -> float:
     """The linkage of two centres, in squared straight lines."""
-    squared = _squared_gap(clusters, a, b)
+    squared = 0.0
+    for column in range(clusters.coords.shape[1]):
+        gap = _centre_gap(clusters, a, b, column)
+        squared = add_in_any_order(squared, gap * gap)
     if clusters.method == WARD:
         return squared * ward_factor(clusters.weights[a], clusters.weights[b])
     return squared + (clusters.spreads[a] + clusters.spreads[b])
 
 
-@lean
-def member_distance(clusters: Clusters, a: int, b: int, metric: Metric) -> float:
-    """The linkage of two clusters, from every pair of their members."""
-    total, i = 0.0, a
-    while i >= 0:
-        share, j = clusters.masses[i] / clusters.weights[a], b
-        while j >= 0:
-            if metric.kind <= HAVERSINE:
-                distance = from_squared(metric.kind, _squared_gap(clusters, i, j))
-            else:
-                distance = point_distance(clusters.coords, i, clusters.coords, j, metric)
-            if clusters.method == COMPLETE:
-                total = max(total, distance)
-            else:
-                total += share * clusters.masses[j] * distance
-            j = clusters.following[j]
-        i = clusters.following[i]
-    return total if clusters.method == COMPLETE else total / clusters.weights[b]
+@formula
+def own_share(clusters: Clusters, a: int, b: int) -> float:
+    """How much a counts in its union with b."""
+    if clusters.method == WEIGHTED or clusters.method == MEDIAN:
+        return 0.5
+    return clusters.weights[a] / (clusters.weights[a] + clusters.weights[b])
 
 
 @formula
 def move_centre(clusters: Clusters, a: int, b: int) -> None:
     """Give a the centre of its union with b."""
-    weight_a, weight_b = clusters.weights[a], clusters.weights[b]
-    if clusters.method == WEIGHTED or clusters.method == MEDIAN:
-        weight_a = weight_b = 1.0
-    share_a, share_b = weight_a / (weight_a + weight_b), weight_b / (weight_a + weight_b)
+    share_a, share_b = own_share(clusters, a, b), own_share(clusters, b, a)
     squared = 0.0
     for column in range(clusters.coords.shape[1]):
         gap = _centre_gap(clusters, b, a, column)

@@ -11,8 +11,9 @@ from sqlclust.methods.hierarchy.wide.clusters import Clusters, singletons
 from sqlclust.methods.hierarchy.wide.members import (
     CLUSTERS_PER_TASK,
     REMEMBERED,
-    MemberSearch,
     cluster_matrix,
+    renew_shortlists,
+    start_members,
 )
 from sqlclust.methods.hierarchy.wide.merging import (
     MERGED,
@@ -29,8 +30,8 @@ from sqlclust.runtime.arrays import Floats
 from sqlclust.runtime.job import checkpoint, current_job
 from sqlclust.runtime.parallel import thread_count
 
-MATRIX_CLUSTERS = 4096
-_MEMBER_ROOM = 24
+MATRIX_CLUSTERS = 4000
+_MEMBER_ROOM = 32
 _CENTRE_ROOM = 8
 _INVERTING_ROOM = 2
 _RETILE_AT = 0.4  # of the tiled clusters merged away
@@ -108,10 +109,10 @@ def _merge_down_to_a_matrix(clusters: Clusters, metric: Metric) -> Progress:
     search_all(np.arange(n), build_tiles(clusters, norm), clusters, lists, norm, "finding neighbours")
     keys_to_distances(lists.values, metric)
     keys_to_distances(lists.floors, metric)
-    members = MemberSearch(clusters, lists, metric)
+    members = start_members(clusters.coords, metric)
     while True:
-        spent = merge_members(progress, clusters, lists, metric, current_job().stop)
+        spent = merge_members(progress, clusters, lists, members, current_job().stop)
         checkpoint("merging", progress.tally[MERGED] / n)
         if n - progress.tally[MERGED] <= MATRIX_CLUSTERS:
             return progress
-        members.renew(progress.spent[:spent])
+        renew_shortlists(progress.spent[:spent], clusters, members, lists)

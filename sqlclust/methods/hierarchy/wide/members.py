@@ -1,56 +1,118 @@
-"""Distances from clusters to all others, for linkages that need every pair of members."""
+"""Distances of clusters under the linkages that need every pair of members."""
+
+from typing import NamedTuple
 
 import numpy as np
 
-from sqlclust.geometry.metric import Metric
+from sqlclust.geometry.distance import point_distance
+from sqlclust.geometry.formulas import from_squared
+from sqlclust.geometry.metric import HAVERSINE, Metric
 from sqlclust.geometry.panels import WIDTH, fill_four, pack, panels_at_once
 from sqlclust.methods.hierarchy.tree import COMPLETE
-from sqlclust.methods.hierarchy.wide.clusters import Clusters
+from sqlclust.methods.hierarchy.wide.clusters import Clusters, add_in_any_order
 from sqlclust.methods.hierarchy.wide.shortlists import Shortlists, clear, close, offer
 from sqlclust.runtime.arrays import Bools, Floats, Ints
 from sqlclust.runtime.jit import kernel
 from sqlclust.runtime.job import checkpoint, current_job
 from sqlclust.runtime.lanes import load, store
 from sqlclust.runtime.parallel import map_parallel, run_blocks
+from sqlclust.runtime.twin import formula, lean
 
-# At most this many large clusters remember their distance to every point.
 REMEMBERED = 128
 CLUSTERS_PER_TASK = 16
 _BAND = 64
 
 
-class MemberSearch:
-    """Renews shortlists. A large cluster is measured again only for the members that it has gained."""
+class Members(NamedTuple):
+    """A cluster with one in REMEMBERED of the points keeps its distance to every point, as last measured.
 
-    def __init__(self, clusters: Clusters, lists: Shortlists, metric: Metric) -> None:
-        self._clusters, self._lists, self._metric = clusters, lists, metric
-        self._panels = pack(clusters.coords)
-        self._remembered: dict[int, tuple[int, Floats]] = {}
+    One that grows a few points at a time would otherwise be measured whole again and again.
+    """
 
-    def renew(self, queries: Ints) -> None:
-        clusters, counts = self._clusters, self._clusters.counts
-        n, stop = len(counts), current_job().stop
-        live, places, shares = _numbering(clusters)
-        self._remembered = {cluster: known for cluster, known in self._remembered.items() if counts[cluster]}
-        large = counts[queries] * REMEMBERED >= n
-        tasks = [(queries[i : i + 1], True) for i in np.flatnonzero(large)]
-        small = queries[~large]
-        step = CLUSTERS_PER_TASK if len(small) > 4 * CLUSTERS_PER_TASK else 4
-        tasks += [(small[i : i + step], False) for i in range(0, len(small), step)]
+    metric: Metric
+    panels: Floats
+    memory: Floats
+    rows: Ints  # per cluster, its row of `memory`, or -1
+    covered: Ints  # how many of its first members that row covers
+    last_covered: Ints
+    covered_share: Floats  # of its weight
 
-        def run(task: tuple[Ints, bool]) -> None:
-            batch, remember = task
-            known = self._remembered.get(batch[0]) if remember else None
-            covered, to_points = known or (0, np.zeros((len(batch), len(self._panels) * WIDTH)))
-            rows = np.zeros((len(batch), len(live)))
-            _measure(batch, covered, clusters, self._panels, self._metric, to_points, stop)
-            _gather(clusters.method, to_points, places, shares, rows)
-            _keep_nearest(batch, rows, live, places, counts, self._lists)
-            if remember:
-                self._remembered[batch[0]] = (counts[batch[0]], to_points)
 
-        map_parallel(run, tasks)
-        checkpoint()
+def start_members(coords: Floats, metric: Metric) -> Members:
+    n, panels = len(coords), pack(coords)
+    memory = np.empty((REMEMBERED, len(panels) * WIDTH))
+    return Members(metric, panels, memory, np.full(n, -1), np.zeros(n, np.int64), np.full(n, -1), np.zeros(n))
+
+
+@formula
+def _first_uncovered(clusters: Clusters, members: Members, cluster: int) -> int:
+    return clusters.following[members.last_covered[cluster]] if members.covered[cluster] else cluster
+
+
+@formula
+def pairs_to_measure(clusters: Clusters, members: Members, a: int, b: int) -> int:
+    """The cost of `member_distance`, which recalls what it can of a."""
+    return (clusters.counts[a] - members.covered[a]) * clusters.counts[b]
+
+
+@formula
+def _pair_distance(coords: Floats, i: int, j: int, metric: Metric) -> float:
+    if metric.kind > HAVERSINE:
+        return point_distance(coords, i, coords, j, metric)
+    total = 0.0
+    for column in range(coords.shape[1]):
+        gap = coords[np.uint64(i), column] - coords[np.uint64(j), column]
+        total = add_in_any_order(total, gap * gap)
+    return from_squared(metric.kind, total)
+
+
+@lean
+def member_distance(clusters: Clusters, members: Members, a: int, b: int, limit: float) -> float:
+    """The linkage of two clusters, or infinity as soon as it is sure to exceed `limit`."""
+    farthest, first = clusters.method == COMPLETE, _first_uncovered(clusters, members, a)
+    total, j = 0.0, b
+    while j >= 0:
+        recalled = members.memory[members.rows[a], j] if members.covered[a] else 0.0
+        most, mass, i = recalled, 0.0, first
+        while i >= 0:
+            distance = _pair_distance(clusters.coords, i, j, members.metric)
+            most, mass, i = max(most, distance), mass + clusters.masses[i] * distance, clusters.following[i]
+        if farthest:
+            total = max(total, most)
+        else:
+            mean = members.covered_share[a] * recalled + mass / clusters.weights[a]
+            total += clusters.masses[j] / clusters.weights[b] * mean
+        if total > limit:
+            return np.inf
+        j = clusters.following[j]
+    return total
+
+
+def renew_shortlists(queries: Ints, clusters: Clusters, members: Members, lists: Shortlists) -> None:
+    """Measure each of these clusters against all others."""
+    counts, stop = clusters.counts, current_job().stop
+    live, places, shares = _numbering(clusters)
+    is_large = counts[queries] * REMEMBERED >= len(counts)
+    large, small = queries[is_large], queries[~is_large]
+    if len(new := large[members.rows[large] < 0]):
+        members.rows[new] = np.setdiff1d(np.arange(REMEMBERED), members.rows[live])[: len(new)]
+        members.memory[members.rows[new]] = 0
+
+    def renew(batch: Ints) -> None:
+        row = members.rows[batch[0]]
+        to_points = (
+            members.memory[row : row + 1] if row >= 0 else np.zeros((len(batch), members.memory.shape[1]))
+        )
+        rows = np.zeros((len(batch), len(live)))
+        _measure(batch, clusters, members, to_points, stop)
+        _gather(clusters.method, to_points, places, shares, rows)
+        _keep_nearest(batch, rows, live, places, counts, lists)
+
+    step = CLUSTERS_PER_TASK if len(small) > 4 * CLUSTERS_PER_TASK else 4
+    map_parallel(renew, [*large[:, None], *(small[i : i + step] for i in range(0, len(small), step))])
+    checkpoint()
+    members.covered[large], members.last_covered[large] = counts[large], clusters.lasts[large]
+    members.covered_share[large] = 1
 
 
 def cluster_matrix(clusters: Clusters, metric: Metric) -> tuple[Ints, Floats]:
@@ -59,13 +121,14 @@ def cluster_matrix(clusters: Clusters, metric: Metric) -> tuple[Ints, Floats]:
     matrix, stop = np.zeros((len(live), len(live))), current_job().stop
     # A band of clusters needs only its own points and those of later bands.
     order = np.argsort(places // _BAND, kind="stable")
-    panels, places, shares = pack(clusters.coords[order]), places[order], shares[order]
+    members, places, shares = start_members(clusters.coords[order], metric), places[order], shares[order]
     first_panels = np.searchsorted(places // _BAND, np.arange(len(live) // _BAND + 1)) // WIDTH
 
     def fill(start: int, end: int) -> None:
         first = first_panels[start // _BAND]
-        to_points = np.zeros((end - start, (len(panels) - first) * WIDTH))
-        _measure(live[start:end], 0, clusters, panels[first:], metric, to_points, stop)
+        later = members._replace(panels=members.panels[first:])
+        to_points = np.zeros((end - start, len(later.panels) * WIDTH))
+        _measure(live[start:end], clusters, later, to_points, stop)
         _gather(
             clusters.method, to_points, places[first * WIDTH :], shares[first * WIDTH :], matrix[start:end]
         )
@@ -82,50 +145,40 @@ def cluster_matrix(clusters: Clusters, metric: Metric) -> tuple[Ints, Floats]:
 
 def _numbering(clusters: Clusters) -> tuple[Ints, Ints, Floats]:
     """The live clusters; and for each point, its cluster's place among them and its share of that cluster."""
-    live = np.flatnonzero(clusters.counts)
+    live = np.flatnonzero(clusters.counts > 0)
     places = np.empty(len(clusters.counts), np.int64)
     places[live] = np.arange(len(live))
     return live, places[clusters.owners], clusters.masses / clusters.weights[clusters.owners]
 
 
 @kernel
-def _measure(
-    batch: Ints,
-    covered: int,
-    clusters: Clusters,
-    panels: Floats,
-    metric: Metric,
-    to_points: Floats,
-    stop: Bools,
-) -> None:
-    """Complete each cluster's row of distances to the points, which holds its first `covered` members."""
+def _measure(batch: Ints, clusters: Clusters, members: Members, to_points: Floats, stop: Bools) -> None:
+    """Take each cluster's uncovered members into its row of distances to the points of the panels."""
     room = 0
     for cluster in batch:
-        room += clusters.counts[cluster]
+        room += clusters.counts[cluster] - members.covered[cluster]
     points, rows, shares = np.empty(room, np.int64), np.empty(room, np.int64), np.empty(room)
     count, farthest = 0, clusters.method == COMPLETE
     for row in range(len(batch)):
-        member, covered_share = batch[row], 0.0
-        for index in range(clusters.counts[batch[row]]):
-            share = clusters.masses[member] / clusters.weights[batch[row]]
-            if index < covered:
-                covered_share += share
-            else:
-                points[count], rows[count], shares[count] = member, row, share
-                count += 1
-            member = clusters.following[member]
-        if covered and not farthest:
+        cluster = batch[row]
+        member = _first_uncovered(clusters, members, cluster)
+        while member >= 0:
+            points[count], rows[count] = member, row
+            shares[count] = clusters.masses[member] / clusters.weights[cluster]
+            count, member = count + 1, clusters.following[member]
+        if members.covered[cluster] and not farthest:
+            share = members.covered_share[cluster]
             for j in range(to_points.shape[1]):
-                to_points[row, j] *= covered_share
-    step, last = panels_at_once(panels.shape[1]), count - 1
+                to_points[row, j] *= share
+    step, last = panels_at_once(clusters.coords.shape[1]), count - 1
     block = np.empty((4, step * WIDTH))
-    for first in range(0, len(panels), step):
+    for first in range(0, len(members.panels), step):
         if stop[0]:
             return
-        part = panels[first : first + step]
+        part = members.panels[first : first + step]
         for i in range(0, count, 4):
             four = (points[i], points[min(i + 1, last)], points[min(i + 2, last)], points[min(i + 3, last)])
-            fill_four(clusters.coords, four, part, metric, np.bool_(True), block)
+            fill_four(clusters.coords, four, part, members.metric, np.bool_(True), block)
             for k in range(min(4, count - i)):
                 row, share = rows[i + k], shares[i + k]
                 for j in range(0, len(part) * WIDTH, WIDTH):

@@ -9,16 +9,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sqlclust.geometry.metric import Metric
 from sqlclust.methods.hierarchy.matrix import merged_distance
 from sqlclust.methods.hierarchy.tree import CENTROID
 from sqlclust.methods.hierarchy.wide.clusters import (
     Clusters,
     absorb,
     centre_distance,
-    member_distance,
     move_centre,
+    own_share,
 )
+from sqlclust.methods.hierarchy.wide.members import Members, member_distance, pairs_to_measure
 from sqlclust.methods.hierarchy.wide.search import search
 from sqlclust.methods.hierarchy.wide.shortlists import Shortlists, bound, clear, move, offer
 from sqlclust.methods.hierarchy.wide.tiles import Tiles, retile
@@ -69,10 +69,10 @@ def start_progress(n: int) -> Progress:
 
 @kernel(_nrt=False)
 def merge_members(
-    progress: Progress, clusters: Clusters, lists: Shortlists, metric: Metric, stop: Bools
+    progress: Progress, clusters: Clusters, lists: Shortlists, members: Members, stop: Bools
 ) -> int:
     """Merge for a round, and return how many clusters `progress.spent` then lists."""
-    return _merge_round(progress, clusters, lists, None, metric, stop)
+    return _merge_round(progress, clusters, lists, None, members, stop)
 
 
 @kernel
@@ -108,7 +108,7 @@ def _merge_round(
     clusters: Clusters,
     lists: Shortlists,
     tiles: Tiles | None,
-    metric: Metric | None,
+    members: Members | None,
     stop: Bools,
 ) -> int:
     tally, keys, winners, reasons = progress.tally, progress.keys, progress.winners, progress.reasons
@@ -129,18 +129,15 @@ def _merge_round(
             b = clusters.owners[target]
             if lists.stamps[a, 0] == clusters.counts[target] and b == target:
                 if not reasons[b] or bound(lists, b) >= value:
-                    _merge(progress, clusters, lists, tiles, a, b, value)
+                    _merge(progress, clusters, lists, tiles, members, a, b, value)
                     continue
                 reason = _BLOCKED
-            elif metric is None or clusters.counts[a] * clusters.counts[b] * _POINTS_PER_PAIR <= n:
-                value = (
-                    centre_distance(clusters, a, b)
-                    if metric is None
-                    else member_distance(clusters, a, b, metric)
-                )
-                _renew(lists, clusters, a, b, value)
-                _enter(keys, winners, a, bound(lists, a))
-                continue
+            else:
+                value = _affordable_distance(clusters, members, a, b, lists.floors[a])
+                if value >= 0:
+                    _renew(lists, clusters, a, b, value)
+                    _enter(keys, winners, a, bound(lists, a))
+                    continue
         reasons[a], progress.parked[parked] = reason, a
         parked, spent = parked + 1, spent + (reason == _SPENT)
         _enter(keys, winners, a, np.inf)
@@ -150,6 +147,18 @@ def _merge_round(
             reasons[cluster], progress.spent[spent] = 0, cluster
             spent += 1
     return spent
+
+
+@formula
+def _affordable_distance(clusters: Clusters, members: Members | None, a: int, b: int, limit: float) -> float:
+    """The linkage of two clusters, or -1 if it is better left to a search."""
+    if members is None:
+        return centre_distance(clusters, a, b)
+    if pairs_to_measure(clusters, members, b, a) < pairs_to_measure(clusters, members, a, b):
+        a, b = b, a
+    if pairs_to_measure(clusters, members, a, b) * _POINTS_PER_PAIR > len(clusters.counts):
+        return -1.0
+    return member_distance(clusters, members, a, b, limit)
 
 
 @formula
@@ -170,6 +179,7 @@ def _merge(
     clusters: Clusters,
     lists: Shortlists,
     tiles: Tiles | None,
+    members: Members | None,
     a: int,
     b: int,
     value: float,
@@ -187,6 +197,8 @@ def _merge(
     progress.tally[MERGED] += 1
     if tiles is not None:
         move_centre(clusters, a, b)
+    if members is not None:
+        members.covered_share[a] *= own_share(clusters, a, b)
     absorb(clusters, a, b)
     if tiles is not None:
         retile(tiles, clusters, a, b)
