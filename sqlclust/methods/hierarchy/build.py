@@ -23,19 +23,26 @@ _ON_SQUARES = (WARD, CENTROID, MEDIAN)
 _TERMS_PER_TASK = 1 << 22
 
 
-def build_tree(coords: Floats, weights: Floats, metric: Metric, method: int) -> Tree:
+def build_tree(
+    coords: Floats, weights: Floats, metric: Metric, method: int, exact_below: float = np.inf
+) -> Tree:
     """The tree of one or more points, each standing for `weights` identical rows."""
-    return build_forest(coords, weights, np.array([0, len(coords)]), metric, method)
+    return build_forest(coords, weights, np.array([0, len(coords)]), metric, method, exact_below)
 
 
-def build_forest(coords: Floats, weights: Floats, offsets: Ints, metric: Metric, method: int) -> Tree:
-    """The trees of the groups offsets[g]..offsets[g + 1], each as it would be by itself."""
+def build_forest(
+    coords: Floats, weights: Floats, offsets: Ints, metric: Metric, method: int, exact_below: float = np.inf
+) -> Tree:
+    """The trees of the groups offsets[g]..offsets[g + 1], each as it would be by itself.
+
+    Merges and their order are exact. A height above `exact_below` may be a lower bound that is above it too.
+    """
     sizes = np.diff(offsets)
     forest = blank_tree(len(coords) - len(sizes))
 
     def build(group: int) -> None:
         first, last = offsets[group : group + 2]
-        tree = _own_tree(coords[first:last], weights[first:last], metric, method)
+        tree = _own_tree(coords[first:last], weights[first:last], metric, method, exact_below)
         for whole, part in zip(forest, tree, strict=True):
             whole[first - group : last - group - 1] = part
 
@@ -83,7 +90,7 @@ def _matrix_metric(metric: Metric, method: int) -> Metric:
     return metric._replace(kind=SQEUCLIDEAN) if method in _ON_SQUARES else metric
 
 
-def _own_tree(coords: Floats, weights: Floats, metric: Metric, method: int) -> Tree:
+def _own_tree(coords: Floats, weights: Floats, metric: Metric, method: int, exact_below: float) -> Tree:
     n, columns = coords.shape
     at_once = current_job().threads // thread_count()  # as many again may be starting on other threads
     if method == DIVISIVE:
@@ -91,8 +98,11 @@ def _own_tree(coords: Floats, weights: Floats, metric: Metric, method: int) -> T
         require_memory(8 * n * n * at_once, f"method 'divisive' on {n:,} distinct rows", instead)
         return divisive_tree(cross_distances(coords, coords, metric), weights)
 
+    from sqlclust.methods.hierarchy.spatial import spatial_tree, suits
     from sqlclust.methods.hierarchy.wide.linkages import wide_bytes, wide_tree
 
+    if suits(n, columns, metric, method):
+        return spatial_tree(coords, weights, metric, method, exact_below)
     needed = wide_bytes(n, columns, metric, method) * at_once
     require_memory(needed, f"clustering {n:,} distinct rows", "Use hclust_approx, or partition_by.")
     return wide_tree(coords, weights, metric, method)

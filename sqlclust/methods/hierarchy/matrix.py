@@ -4,10 +4,12 @@ from typing import Any
 
 import numpy as np
 
+from sqlclust.geometry.panels import WIDTH
 from sqlclust.methods.hierarchy.tree import AVERAGE, CENTROID, COMPLETE, MEDIAN, SINGLE, WARD, WEIGHTED, Tree
 from sqlclust.runtime.arrays import Bools, Floats
 from sqlclust.runtime.jit import kernel, small_job
 from sqlclust.runtime.job import checkpoint, current_job
+from sqlclust.runtime.lanes import bits, load, lowest_bit
 from sqlclust.runtime.twin import formula, interpreted_as, lean
 
 STEPS_PER_MERGE = 80  # of a small job, in NumPy
@@ -73,10 +75,16 @@ def _weigh_for_ward(matrix: Floats, weights: Floats) -> None:
 @lean
 def _least(values: Floats, gone: Floats, start: int) -> int:
     """The first place from `start` on with the least value. `gone` is infinite at places to skip."""
-    place, least = start, np.inf
-    for j in range(np.uint64(start), np.uint64(len(values))):
-        if values[j] + gone[j] < least:
-            place, least = np.int64(j), values[j]  # type: ignore[assignment]
+    place, least, rest = start, np.inf, len(values) - (len(values) - start) % WIDTH
+    for first in range(start, rest, WIDTH):
+        below = bits(load(values, first) + load(gone, first) < least)
+        while below:
+            j = first + lowest_bit(below)
+            below &= below - 1
+            place, least = (j, values[np.uint64(j)]) if values[np.uint64(j)] < least else (place, least)
+    for j in range(rest, len(values)):
+        if values[np.uint64(j)] + gone[np.uint64(j)] < least:
+            place, least = j, values[np.uint64(j)]
     return place
 
 
