@@ -1,14 +1,16 @@
 """Reading a call as the macro hands it over, and packing its result."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from duckdb import DuckDBPyConnection
 
 from sqlclust.binding.macros import ROW
-from sqlclust.binding.sessions import cursor_for
+from sqlclust.binding.sessions import cursor_for, tracked
 from sqlclust.features.arrow import from_lists, from_numpy, native_values
 from sqlclust.features.table import Table
 from sqlclust.functions.arguments import Arguments, check_arguments
@@ -40,6 +42,14 @@ class Call:
             memory_limit=float(amount) * _BYTES[unit] if unit in _BYTES else np.inf,
             connection=lambda: cursor_for(self.session, settings["database"], settings["schema"]),
         )
+
+
+@contextmanager
+def job_of(connection: DuckDBPyConnection) -> Iterator[None]:
+    """Run methods from Python as a query of this connection would: its threads, memory and interrupt."""
+    call = Call(Arguments({}, set()), {}, connection.execute("SELECT __sqlclust_settings()").fetchall()[0][0])
+    with tracked(call.new_job(), call.session):
+        yield
 
 
 def read_call(function: Function, call: pa.Scalar, columns: pa.Scalar) -> Call:

@@ -126,8 +126,9 @@ def _lookups(function: Function) -> dict[str, str]:
         if not output.lookup:
             columns.append(own)
             continue
-        expressions += output.lookup
-        joins.append(f"LEFT JOIN ({_lookup_rows(output)}) {alias} ON {own} = {alias}.{ROW}")
+        names = [_column_named_by(function, name) for name in output.lookup]
+        expressions += names
+        joins.append(f"LEFT JOIN ({_lookup_rows(output, names)}) {alias} ON {own} = {alias}.{ROW}")
         shown = (
             f"* EXCLUDE ({ROW})" if output is GROUP_ROW else f"__sqlclust_value AS {quote_name(output.name)}"
         )
@@ -139,7 +140,13 @@ def _lookups(function: Function) -> dict[str, str]:
     }
 
 
-def _lookup_rows(output: Output) -> str:
+def _column_named_by(function: Function, name: str) -> str:
+    parameter = function.parameter(name)
+    assert parameter or name in function.reads, f"{function.name} cannot look up {name}"
+    return _with_default(parameter) if parameter else quote_text(name)
+
+
+def _lookup_rows(output: Output, names: list[str]) -> str:
     if output is GROUP_ROW:
         keep = f"__sqlclust_c = '{ROW}' OR __sqlclust_names(partition_by, __sqlclust_c)"
         return f"SELECT COLUMNS(lambda __sqlclust_c: {keep}) FROM __sqlclust_source"
@@ -149,7 +156,7 @@ def _lookup_rows(output: Output) -> str:
         f"#1 AS __sqlclust_value FROM (SELECT #1, {ROW} FROM (SELECT COLUMNS(lambda __sqlclust_c: "
         f"__sqlclust_c = '{ROW}' OR lower(trim(__sqlclust_c)) = lower(trim({expression}::VARCHAR))) "
         f"FROM (SELECT * EXCLUDE ({ROW}), {ROW} FROM __sqlclust_source)))"
-        for position, expression in enumerate(output.lookup)
+        for position, expression in enumerate(names)
     )
 
 

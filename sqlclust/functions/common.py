@@ -38,7 +38,7 @@ CLUSTER = Output(
 
 
 def key_output(name: str, text: str) -> Output:
-    return Output(name, "BIGINT", text, lookup=('"key"',))
+    return Output(name, "BIGINT", text, lookup=("key",))
 
 
 def measure_of(args: Arguments) -> Measure:

@@ -32,8 +32,8 @@ class Output:
     name: str
     sql_type: str
     text: str
-    # SQL expressions that name source columns, such as a parameter. `run` then returns row indices
-    # (plus the table's size for each later expression), and the column shows those rows' values.
+    # Parameters that name a source column, or names in `reads`. `run` then returns row indices (plus the
+    # table's size for each later name), and the column shows those rows' values.
     lookup: tuple[str, ...] = ()
 
 

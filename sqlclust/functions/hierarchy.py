@@ -36,12 +36,18 @@ def check_hclust(args: Arguments) -> None:
     check_cut(args)
 
 
-def forest_of(points: Points, method: str) -> tuple[Tree, Ints]:
-    """A tree for each group that has points, with heights in the caller's units, and their offsets."""
+def forest_of(points: Points, method: str, exact_below: float = np.inf) -> tuple[Tree, Ints]:
+    """A tree for each group that has points, with heights in the caller's units, and their offsets.
+
+    A height above `exact_below` may be a lower bound, which spares average linkage most of its work.
+    """
     from sqlclust.methods.hierarchy.build import build_forest
 
     offsets = points.offsets[np.diff(points.offsets, prepend=-1) > 0]
-    forest = build_forest(points.coords, points.weights, offsets, points.metric, LINKAGES.index(method))
+    limit = exact_below and exact_below / points.distance_unit * (1 + 1e-9)
+    forest = build_forest(
+        points.coords, points.weights, offsets, points.metric, LINKAGES.index(method), limit
+    )
     return forest._replace(height=forest.height * points.distance_unit), offsets
 
 
@@ -50,7 +56,8 @@ def run_hclust(table: Table, args: Arguments) -> Result:
 
 
 def label_rows(points: Points, args: Arguments) -> Ints:
-    forest, offsets = forest_of(points, args.method)
+    needs_heights = args.maxclust == "auto" or args.criterion == "inconsistent"
+    forest, offsets = forest_of(points, args.method, np.inf if needs_heights else args.cutoff or 0.0)
     return points.labels(cut(forest, points.weights, offsets, args))
 
 
@@ -99,6 +106,7 @@ FUNCTIONS = (
                 ("x, y", "k => 5"),
                 ("e", "cutoff => 1, criterion => 'inconsistent'"),
                 ("x, y", "k => 2, min_size => 2, partition_by => 'tag'"),
+                *[("x, y", "k => 5, metric => 'cityblock'")] * (method in ("single", "complete", "average")),
             ]
         ),
     ),

@@ -21,7 +21,7 @@ from sqlclust.functions.cutting import CUT_OPTIONS, check_cut, cut
 from sqlclust.functions.declaration import Function, Output, Parameter, Result, Shape
 from sqlclust.functions.hierarchy import LINKAGE
 from sqlclust.functions.kinds import ColumnName
-from sqlclust.methods.hierarchy.tree import LINKAGES
+from sqlclust.methods.hierarchy.tree import LINKAGES, Tree
 from sqlclust.runtime.arrays import Floats, Ints
 from sqlclust.runtime.errors import SqlclustError
 from sqlclust.runtime.memory import require_memory
@@ -46,20 +46,23 @@ def run_pdist(table: Table, args: Arguments) -> Result:
 
 
 def run_hclust_pairs(table: Table, args: Arguments) -> Result:
-    from sqlclust.methods.hierarchy.build import tree_from_distances
-
     if not table.size:
         return {"cluster": np.zeros(0), "key": np.zeros(0)}
+    tree, keys, _ = tree_of_pairs(table, args)
+    weights = np.ones(len(keys))
+    clusters = cut(tree, weights, np.array([0, len(keys)]), args, split_zero=True)
+    return {"cluster": largest_first(clusters, weights), "key": keys}
+
+
+def tree_of_pairs(table: Table, args: Arguments) -> tuple[Tree, Ints, Floats]:
+    """The tree, each leaf's index for the `key` column, and the distances in SciPy's order."""
+    from sqlclust.methods.hierarchy.build import tree_from_distances
+
     ends = _item_codes(table, args.a, args.b)
     keys = np.empty(ends.max() + 1, np.int64)
     keys[ends] = np.arange(len(ends))
     distances = _condensed(table, args, ends, keys)
-    unit = 2.0 ** (np.frexp(distances.max(initial=0))[1] - 1)  # Ward and its kin square them
-    weights = np.ones(len(keys))
-    tree = tree_from_distances(distances / unit, weights, LINKAGES.index(args.method))
-    tree = tree._replace(height=tree.height * unit)
-    clusters = cut(tree, weights, np.array([0, len(keys)]), args, split_zero=True)
-    return {"cluster": largest_first(clusters, weights), "key": keys}
+    return tree_from_distances(distances, np.ones(len(keys)), LINKAGES.index(args.method)), keys, distances
 
 
 def _item_codes(table: Table, a: str, b: str) -> Ints:
@@ -149,7 +152,7 @@ FUNCTIONS = (
         ),
         columns=(
             CLUSTER,
-            Output("key", "BIGINT", "The item.", lookup=("coalesce(a, 'a')", "coalesce(b, 'b')")),
+            Output("key", "BIGINT", "The item.", lookup=("a", "b")),
         ),
         example="WITH words(word) AS (VALUES ('color'), ('colour'), ('center'), ('centre')),\n"
         "pairs AS (SELECT x.word AS a, y.word AS b, levenshtein(a, b) AS edits FROM words x, words y)\n"

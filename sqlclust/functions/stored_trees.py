@@ -18,7 +18,7 @@ from sqlclust.runtime.errors import SqlclustError
 STEPS = Parameter("steps", TableName(), "A result of `linkage`, whole.", required=True)
 _REQUIRED = ("step", "left_id", "right_id", "height", "left_key", "right_key")
 STEP_COLUMNS = (*_REQUIRED, "left_weight", "right_weight")
-LEAF_KEY = Output("key", "BIGINT", "The leaf's key, to join back by.", lookup=("'left_key'", "'right_key'"))
+LEAF_KEY = Output("key", "BIGINT", "The leaf's key, to join back by.", lookup=("left_key", "right_key"))
 
 
 class StoredTree(NamedTuple):

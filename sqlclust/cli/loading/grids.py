@@ -85,9 +85,10 @@ def sheet_grid(connection: DuckDBPyConnection, path: Path, sheet: str | None, he
     try:
         book = CalamineWorkbook.from_path(path)
         names = [name for name in book.sheet_names if name == sheet or sheet is None]
-        sheets = [found for found in map(book.get_sheet_by_name, names) if found.height]
+        sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in names]
     except CalamineError as fault:
         raise SqlclustError(f"{path} cannot be read as a workbook: {fault}") from None
+    sheets = [found for found in sheets if found.height]
     if len(sheets) != 1:
         raise SqlclustError(f"choose a sheet that has data with --sheet: {', '.join(book.sheet_names)}.")
     rows = sheets[0].to_python(skip_empty_area=False)
