@@ -1,0 +1,102 @@
+"""dendrogram: the tree as line segments."""
+
+import numpy as np
+
+from sqlclust.features.table import Table
+from sqlclust.functions.arguments import Arguments
+from sqlclust.functions.common import COLS, KEY, POINT_OPTIONS, SOURCE, key_output, points_of
+from sqlclust.functions.cutting import CUT_OPTIONS, check_cut, cut
+from sqlclust.functions.declaration import Function, Output, Parameter, Result, Shape
+from sqlclust.functions.hierarchy import LINKAGE, check_linkage, forest_of
+from sqlclust.functions.kinds import Integer
+
+COLUMNS = (
+    Output(
+        "segment", "BIGINT", "From 1. A merge has three: up from the left, across, and up from the right."
+    ),
+    Output("step", "BIGINT", "The merge, as `linkage` numbers it."),
+    Output("x1", "DOUBLE", "Where the segment starts. Leaves stand at 1, 2, 3, ..."),
+    Output("y1", "DOUBLE", "The height there; 0 at a leaf."),
+    Output("x2", "DOUBLE", "Where it ends."),
+    Output("y2", "DOUBLE", "The height of the merge."),
+    Output(
+        "cluster", "INTEGER", "`hclust`'s label for the merge's rows; NULL if they differ, or with no cut."
+    ),
+    Output("size", "BIGINT", "How many source rows hang below the segment."),
+    key_output("key", "The row's `key`, where the segment rises from a single row."),
+    Output("leaf_cluster", "INTEGER", "Where the segment rises from a leaf, the label of that leaf's rows."),
+)
+
+
+def has_cut(args: Arguments) -> bool:
+    return any(args.given(option.name) for option in CUT_OPTIONS)
+
+
+def check_dendrogram(args: Arguments) -> None:
+    check_linkage(args)
+    if has_cut(args):
+        check_cut(args)
+
+
+def run_dendrogram(table: Table, args: Arguments) -> Result:
+    from sqlclust.methods.hierarchy.drawing import draw_tree, shared_labels
+    from sqlclust.methods.hierarchy.leaves import with_duplicates
+
+    points = points_of(table, args)
+    rows = points.usable_rows
+    if len(rows) < 2:
+        return {column.name: np.zeros(0, np.int64) for column in COLUMNS}
+    tree, offsets = forest_of(points, args.method)
+    drawing = draw_tree(with_duplicates(tree, points.point_of_row[rows]), args.leaves)
+    top, tips = drawing.top, len(drawing.top.height) + 1
+    labels = np.full(len(drawing.node), -1)
+    if has_cut(args):
+        in_order = points.labels(cut(tree, points.weights, offsets, args))[rows[drawing.order]]
+        labels = shared_labels(in_order, drawing.start, drawing.start + drawing.size)
+
+    def each_segment(left: np.ndarray, across: np.ndarray, right: np.ndarray) -> np.ndarray:
+        return np.column_stack([left, across, right]).ravel()
+
+    merge = np.arange(tips, 2 * tips - 1)
+    below, above = each_segment(top.left, merge, top.right), np.repeat(merge, 3)
+    return {
+        "segment": np.arange(1, len(below) + 1),
+        "step": drawing.node[above] - len(rows) + 1,
+        "x1": drawing.x[each_segment(top.left, top.left, top.right)],
+        "y1": drawing.y[below],
+        "x2": drawing.x[each_segment(top.left, top.right, top.right)],
+        "y2": drawing.y[above],
+        "cluster": labels[above],
+        "size": drawing.size[below],
+        "key": np.where(drawing.size == 1, rows[drawing.order[drawing.start]], -1)[below],
+        "leaf_cluster": np.where(below < tips, labels[below], -1),
+    }
+
+
+FUNCTIONS = (
+    Function(
+        name="dendrogram",
+        topic="Hierarchical",
+        summary="Returns the tree as line segments, for a BI tool to draw.",
+        details="Draw a line from (`x1`, `y1`) to (`x2`, `y2`) for each row. A cut is optional; it only fills "
+        "in the clusters. With `leaves`, only the last merges are drawn and a leaf may stand for many rows. "
+        "The layout is SciPy's for the result of `linkage`.",
+        parameters=(
+            SOURCE,
+            COLS,
+            LINKAGE,
+            *CUT_OPTIONS,
+            KEY,
+            Parameter("leaves", Integer(2), "Draws only the top of the tree, down to this many leaves."),
+            *POINT_OPTIONS,
+        ),
+        columns=COLUMNS,
+        example="WITH three AS (FROM geodata ORDER BY population DESC LIMIT 3)\n"
+        "SELECT x1, round(y1) AS y1, x2, round(y2) AS y2, cluster, key\n"
+        "FROM dendrogram('three', 'lat, lon', 'average', k => 2, metric => 'haversine', key => 'name')",
+        run=run_dendrogram,
+        shape=Shape.SUMMARY,
+        check=check_dendrogram,
+        warmup=("FROM dendrogram('t', 'x, y', 'ward')",),
+    ),
+)
