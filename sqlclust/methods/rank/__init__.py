@@ -1,0 +1,1 @@
+"""Rank clustering: runs of sorted values that each follow their own power law."""

@@ -1,0 +1,146 @@
+"""The exact best line of any window, with or without anomalies.
+
+No line fits a window better than it fits a sample of it. So fit a sample, add the points that its strip
+misses, and repeat until it misses none. The points that mattered start off the next window's sample.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sqlclust.methods.rank.curve import DEVIATION, HEIGHT, SLOPE, TOLERANCE, Curve, Level, brief_job
+from sqlclust.methods.rank.outliers import Chords, Pending, add_outliers, chords_of, empty_pending
+from sqlclust.methods.rank.sample import Problem, Sample, fit_sample, sort_sample
+from sqlclust.runtime.arrays import Bools, Floats, Ints
+from sqlclust.runtime.jit import kernel
+from sqlclust.runtime.job import checkpoint, current_job
+from sqlclust.runtime.parallel import map_parallel
+from sqlclust.runtime.twin import formula, lean
+
+# Beside a fit's three numbers: a deviation above the level that the next longer window has at least.
+BEYOND = 3
+_WINDOWS_PER_BLOCK = 4096
+
+
+class Fitter(NamedTuple):
+    """One thread's state."""
+
+    curve: Curve
+    chords: Chords
+    pending: Pending
+    sample: Sample
+    kept: Ints  # how many points of the sample the last fit left
+    stop: Bools
+
+
+def new_fitter(curve: Curve, chords: Chords) -> Fitter:
+    sample = Sample(np.empty(len(curve.y), np.int64), np.empty(len(curve.y)), np.zeros(4))
+    return Fitter(curve, chords, empty_pending(), sample, np.zeros(1, np.int64), current_job().stop)
+
+
+def steps_per_fit(level: Level) -> int:
+    return 200 * (level.anomalies + 1)
+
+
+@formula
+def _start_sample(fitter: Fitter, first: int, last: int, spare: int) -> int:
+    u, y = fitter.curve
+    ranks, _, best = fitter.sample
+    size = 0
+    for place in range(fitter.kept[0]):
+        if first + spare < ranks[place] < last - spare:
+            ranks[size] = ranks[place]
+            size += 1
+    if not size:
+        best[SLOPE] = (y[last] - y[first]) / (u[last] - u[first]) if first < last else 0.0
+    for step in range(spare + 1):
+        ranks[size] = first + step
+        size += 1
+        if last - step > first + spare:
+            ranks[size] = last - step
+            size += 1
+    return size
+
+
+@lean
+def _fit(fitter: Fitter, first: int, last: int, level: Level) -> float:
+    """The least deviation, with its line in `sample.best`; or only a lower bound above `level.delta`."""
+    curve, chords, pending, sample, kept, stop = fitter
+    all_spare = last - first < level.anomalies  # then only the bound counts
+    spare = 0 if all_spare else level.anomalies
+    size, known = _start_sample(fitter, first, last, spare), 0
+    problem = Problem(first, last, size, spare, level.bound)
+    while size > known and not stop[0]:
+        known = size
+        fit_sample(curve, sample, problem)
+        deviation = sample.best[DEVIATION]
+        if size > last - first or deviation == np.inf or (deviation > level.delta and not all_spare):
+            break
+        for side in range(2):
+            size = add_outliers(curve, chords, pending, sample, problem, side)
+            problem = Problem(first, last, size, spare, level.bound)
+    sort_sample(curve, sample, problem, sample.best[SLOPE])
+    kept[0] = min(size, 2 * spare + 4)
+    for place in range(spare + 2, kept[0]):
+        sample.ranks[place] = sample.ranks[place + size - kept[0]]
+    if all_spare and sample.best[DEVIATION] < np.inf:
+        sample.best[DEVIATION] = 0.0
+    return sample.best[DEVIATION]
+
+
+@formula
+def _copy_fit(source: Floats, target: Floats) -> None:
+    target[DEVIATION], target[SLOPE], target[HEIGHT] = source[DEVIATION], source[SLOPE], source[HEIGHT]
+
+
+@lean
+def longest(fitter: Fitter, first: int, lasts: Ints, good: int, probe: int, level: Level, fit: Floats) -> int:
+    """The last of `lasts` to which a window can reach, searching outwards from `probe`.
+
+    `good` is known to be within reach. `fit` gets the line, if the answer is a later one, and BEYOND.
+    """
+    bad, step = len(lasts), 1
+    fit[BEYOND] = np.inf
+    while good + 1 < bad:
+        if not good < probe < bad:
+            probe = (good + bad) // 2
+        deviation = _fit(fitter, first, lasts[probe], level)
+        if deviation <= level.delta:
+            _copy_fit(fitter.sample.best, fit)
+            good, probe = probe, probe + step
+        else:
+            fit[BEYOND] = deviation
+            bad, probe = probe, probe - step
+        step = min(2 * step, len(lasts))
+    return good
+
+
+@kernel
+def _fit_each(fitter: Fitter, firsts: Ints, lasts: Ints, level: Level, fits: Floats) -> None:
+    for window in range(len(firsts)):
+        _fit(fitter, firsts[window], lasts[window], level)
+        _copy_fit(fitter.sample.best, fits[window])
+
+
+def fit_windows(
+    curve: Curve, firsts: Ints, lasts: Ints, level: Level, chords: Chords | None = None
+) -> Floats:
+    """Each window's best fit, whatever `level.delta`; NaN where no line keeps within the bound."""
+    fits = np.empty((len(firsts), 3))
+
+    def fit_block(start: int) -> None:
+        block = slice(start, start + _WINDOWS_PER_BLOCK)
+        _fit_each(
+            new_fitter(curve, tree), firsts[block], lasts[block], level._replace(delta=np.inf), fits[block]
+        )
+
+    with brief_job(10 * len(curve.y) + len(firsts) * steps_per_fit(level)):
+        tree = chords or chords_of(curve)
+        map_parallel(fit_block, range(0, len(firsts), _WINDOWS_PER_BLOCK), "fitting")
+    checkpoint()
+    fits[fits[:, DEVIATION] == np.inf] = np.nan
+    return fits
+
+
+def with_tolerance(level: Level) -> Level:
+    return level._replace(delta=level.delta + TOLERANCE)
