@@ -26,7 +26,7 @@ from sqlclust.functions.rank_inputs import (
 )
 from sqlclust.runtime.parallel import map_parallel
 
-_LABEL = Output("cluster", "BIGINT", "The given label.", lookup=("coalesce(labels, 'cluster')",))
+_LABEL = Output("cluster", "BIGINT", "The given label.", lookup=("labels",))
 _GIVEN = (
     "Each cluster must be a run of ranks. Rows labelled 0 or NULL take their ranks and belong to no cluster."
 )
