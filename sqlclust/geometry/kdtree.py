@@ -115,6 +115,17 @@ def _outside(boxes: Floats, node: int, a: Floats, i: int, column: int) -> float:
 
 
 @formula
+def norm_floor(total: Any, largest: Any, columns: int, norm: Metric) -> Any:
+    """At most a vector's norm, from the sum and the largest of its parts' sizes."""
+    if norm.kind == CITYBLOCK:
+        return total
+    if norm.kind == CHEBYSHEV:
+        return largest
+    # Hölder's inequality, a little short so that no rounding of the powers falls below it.
+    return np.maximum(largest, total * (min(1.0, columns ** (1 / norm.p - 1)) * (1 - 1e-12)))
+
+
+@formula
 def box_key(boxes: Floats, node: int, a: Floats, i: int, norm: Metric | None) -> float:
     """At most the key of a[i] and any point in the node's box."""
     columns = a.shape[1]
@@ -124,12 +135,7 @@ def box_key(boxes: Floats, node: int, a: Floats, i: int, norm: Metric | None) ->
             gap = abs(_outside(boxes, node, a, i, column))
             total += gap
             largest = max(largest, gap)
-        if norm.kind == CITYBLOCK:
-            return total
-        if norm.kind == CHEBYSHEV:
-            return largest
-        # Hölder's inequality, a little short so that no rounding of the powers falls below it.
-        return max(largest, total * min(1.0, columns ** (1 / norm.p - 1)) * (1 - 1e-12))
+        return norm_floor(total, largest, columns, norm)
     gap = _outside(boxes, node, a, i, 0)
     total = gap * gap
     if columns > 1:

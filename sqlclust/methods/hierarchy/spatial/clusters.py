@@ -1,5 +1,8 @@
 """The clusters that are not merged yet, each in a slot of a k-d tree over their centres.
 
+A leaf has 16 slots, and only every fourth level of the tree is kept, so that a node has 16 children:
+node i has 16i to 16i + 15. Both are stored field by field, and one vector operation serves all 16.
+
 A centre is kept as the sum of two doubles, so that points far from zero lose no digits to it. A merge
 leaves its cluster in one of the two slots and empties the other.
 """
@@ -8,109 +11,168 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sqlclust.geometry.kdtree import KDTree, build_kdtree, leaf_of, leaf_range
+from sqlclust.geometry.kdtree import KDTree, build_kdtree, leaf_range
 from sqlclust.methods.hierarchy.tree import AVERAGE, CENTROID, COMPLETE, WARD, WEIGHTED
 from sqlclust.runtime.arrays import Array, Floats
 from sqlclust.runtime.jit import kernel
+from sqlclust.runtime.lanes import LANE_BYTES, load
+from sqlclust.runtime.lanes_across import greatest, least
 from sqlclust.runtime.twin import formula
 
-# Columns of `shape`. Ward's key is the squared distance of two centres over the sum of their LIGHTNESS.
-LIGHTNESS, VARIANCE, MASS, REMAINDER = range(4)
+WIDTH = 16
+# The fields of a slot. Ward's key is the squared distance of two centres over the sum of their LIGHTNESS.
+# From CENTRE on, each column has two: the centre, which is NaN in an empty slot, and its remainder.
+LIGHTNESS, VARIANCE, CENTRE = range(3)
+# The fields of a node: the greatest LIGHTNESS under it, then each column's least and greatest centre.
+BOX = 1
 # Columns of `links`. NEAREST is a slot, and holds as long as SEEN is the node in that slot.
 NODE, NEAREST, SEEN = range(3)
 # Columns of `keys`: bounds on the key to the nearest cluster. LOW stays a bound when that one merges.
-LOW, HIGH = range(2)
+LOW, HIGH, MASS = range(3)
 EMPTY, UNKNOWN = -1, -2
 
 # A bit per linkage. Those not by mass give both sides of a merge the same say.
 _BY_MASS = 1 << WARD | 1 << CENTROID | 1 << AVERAGE
 _WITH_VARIANCE = 1 << COMPLETE | 1 << AVERAGE | 1 << WEIGHTED
-_LEAF_SIZE = 16
 # Boxes are this much wider than their centres' leading doubles, to hold the remainders too.
 _MARGIN = 2.0**-51
 
 
 class Clusters(NamedTuple):
     method: int
-    tree: KDTree  # an empty slot's centre is infinite
-    lightest: Floats  # per node of that tree, the greatest LIGHTNESS under it
-    shape: Floats
+    columns: int
+    slots: Floats  # flat; see `field`
+    boxes: Floats  # flat; see `box_field`
     links: Array
     keys: Floats
 
 
 class Merges(NamedTuple):
-    """In the order found. Points are numbered by their first slots."""
+    """In the order found."""
 
     children: Array
     keys: Floats  # LOW and HIGH
 
 
-def single_points(coords: Floats, weights: Floats, method: int) -> Clusters:
-    n, columns = coords.shape
-    tree = build_kdtree(coords, _LEAF_SIZE)
-    clusters = Clusters(
-        method,
-        tree,
-        np.zeros(len(tree.boxes)),
-        np.zeros((n, REMAINDER + columns)),
-        np.empty((n, 3), np.int32),
-        np.zeros((n, 2)),
-    )
-    _fill_slots(clusters, weights)
-    return clusters
+def single_points(coords: Floats, weights: Floats, method: int) -> tuple[Clusters, KDTree]:
+    """A cluster for each point, whose node is its position in the returned tree."""
+    tree = build_kdtree(coords, WIDTH)
+    clusters = _room_for(tree, method)
+    _fill(clusters, tree, weights)
+    return clusters, tree
 
 
-@kernel(_nrt=False)
-def _fill_slots(clusters: Clusters, weights: Floats) -> None:
-    for slot in range(len(weights)):
-        _set_mass(clusters, slot, weights[clusters.tree.order[slot]])
-        links = clusters.links[slot]
-        links[NODE], links[NEAREST], links[SEEN] = slot, 0, UNKNOWN
+def compacted(clusters: Clusters, alive: int) -> Clusters:
+    """The same clusters in a new and smaller tree, whose boxes are due a `refit`."""
+    filled, centres = np.empty(alive + 1, np.uint32), np.empty((alive, clusters.columns))
+    _list_filled(clusters, filled, centres)
+    tree = build_kdtree(centres, WIDTH)
+    moved = _room_for(tree, clusters.method)
+    _move(clusters, filled, tree, moved, np.zeros(len(clusters.links), np.int32))
+    return moved
 
 
-def compacted(clusters: Clusters) -> Clusters:
-    """The same clusters in a new tree without empty slots. Its boxes are due a `refit`."""
-    filled = np.flatnonzero(clusters.links[:, NODE] != EMPTY)
-    tree = build_kdtree(clusters.tree.points.take(filled, axis=0), _LEAF_SIZE)
-    old_slot = filled[tree.order]
-    shape, keys = clusters.shape.take(old_slot, axis=0), clusters.keys.take(old_slot, axis=0)
-    links = clusters.links.take(old_slot, axis=0)
-    new_slot = np.zeros(len(clusters.links), np.int32)
-    new_slot[old_slot] = np.arange(len(filled), dtype=np.int32)
-    links[:, NEAREST] = new_slot[links[:, NEAREST]]
-    return Clusters(clusters.method, tree, np.zeros(len(tree.boxes)), shape, links, keys)
+def _room_for(tree: KDTree, method: int) -> Clusters:
+    leaves, columns = len(tree.axis), tree.points.shape[1]
+    slots = _aligned(leaves * WIDTH * (CENTRE + 2 * columns))
+    boxes = _aligned(max(2 * leaves, WIDTH) * (BOX + 2 * columns))
+    top = boxes[: WIDTH * (BOX + 2 * columns)].reshape(-1, WIDTH)  # not all of its lanes are nodes
+    top[LIGHTNESS], top[BOX::2], top[BOX + 1 :: 2] = 0, np.inf, -np.inf
+    links, keys = np.empty((leaves * WIDTH, 3), np.int32), np.empty((leaves * WIDTH, 3))
+    return Clusters(method, columns, slots, boxes, links, keys)
+
+
+def _aligned(size: int) -> Floats:
+    memory = np.empty(size + WIDTH)
+    return memory[-memory.ctypes.data % LANE_BYTES // 8 :][:size]
+
+
+@formula
+def field(clusters: Clusters, slot: int, which: int) -> Any:
+    """Where a slot's field is. That of the other slots in its leaf is beside it."""
+    return np.uint64((slot & -WIDTH) * (CENTRE + 2 * clusters.columns) + which * WIDTH + (slot & WIDTH - 1))
+
+
+@formula
+def box_field(clusters: Clusters, node: int, which: int) -> Any:
+    return np.uint64((node & -WIDTH) * (BOX + 2 * clusters.columns) + which * WIDTH + (node & WIDTH - 1))
+
+
+@formula
+def leaf_count(clusters: Clusters) -> int:
+    """Also the node of the first leaf."""
+    return len(clusters.links) >> 4
 
 
 @formula
 def _set_mass(clusters: Clusters, slot: int, mass: float) -> None:
-    method = clusters.method
-    clusters.shape[slot, MASS] = mass if _BY_MASS >> method & 1 else 1.0
-    clusters.shape[slot, LIGHTNESS] = 0.5 / mass if method == WARD else 0.5
+    clusters.keys[np.uint64(slot), MASS] = mass if _BY_MASS >> clusters.method & 1 else 1.0
+    clusters.slots[field(clusters, slot, LIGHTNESS)] = 0.5 / mass if clusters.method == WARD else 0.5
+
+
+@formula
+def _empty(clusters: Clusters, slot: int) -> None:
+    i = np.uint64(slot)
+    clusters.links[i, NODE], clusters.links[i, NEAREST], clusters.links[i, SEEN] = EMPTY, 0, UNKNOWN
+    clusters.keys[i, LOW] = clusters.keys[i, HIGH] = np.inf
+    clusters.slots[field(clusters, slot, LIGHTNESS)] = clusters.slots[field(clusters, slot, VARIANCE)] = 0.0
+    for which in range(CENTRE, CENTRE + 2 * clusters.columns):
+        clusters.slots[field(clusters, slot, which)] = np.nan
+
+
+@kernel(_nrt=False)
+def _fill(clusters: Clusters, tree: KDTree, weights: Floats) -> None:
+    leaves = leaf_count(clusters)
+    for slot in range(leaves * WIDTH):
+        _empty(clusters, slot)
+        first, last = leaf_range(tree, leaves + (slot >> 4))
+        point = first + (slot & WIDTH - 1)
+        if point < last:
+            clusters.links[slot, NODE] = point
+            _set_mass(clusters, slot, weights[tree.order[point]])
+            for column in range(clusters.columns):
+                clusters.slots[field(clusters, slot, CENTRE + 2 * column)] = tree.points[point, column]
+                clusters.slots[field(clusters, slot, CENTRE + 2 * column + 1)] = 0.0
+
+
+@kernel(_nrt=False)
+def _list_filled(clusters: Clusters, filled: Array, centres: Floats) -> None:
+    count = 0
+    for slot in range(len(clusters.links)):
+        filled[count] = slot
+        count += clusters.links[slot, NODE] != EMPTY
+    for i in range(count):
+        for column in range(clusters.columns):
+            centres[i, column] = clusters.slots[field(clusters, filled[i], CENTRE + 2 * column)]
+
+
+@kernel(_nrt=False)
+def _move(old: Clusters, filled: Array, tree: KDTree, new: Clusters, new_slot: Array) -> None:
+    leaves = leaf_count(new)
+    for slot in range(leaves * WIDTH):
+        first, last = leaf_range(tree, leaves + (slot >> 4))
+        point = first + (slot & WIDTH - 1)
+        if point >= last:
+            _empty(new, slot)
+            continue
+        source = filled[tree.order[point]]
+        new_slot[source] = slot
+        for column in range(3):
+            new.links[slot, column], new.keys[slot, column] = (
+                old.links[source, column],
+                old.keys[source, column],
+            )
+        for which in range(CENTRE + 2 * new.columns):
+            new.slots[field(new, slot, which)] = old.slots[field(old, source, which)]
+    for slot in range(leaves * WIDTH):
+        new.links[slot, NEAREST] = new_slot[new.links[slot, NEAREST]]
 
 
 @formula
 def centre_gap(clusters: Clusters, a: int, b: int, column: int) -> float:
-    i, j, k, rest = np.uint64(a), np.uint64(b), np.uint64(column), np.uint64(REMAINDER + column)
-    centres, shape = clusters.tree.points, clusters.shape
-    return (centres[i, k] - centres[j, k]) + (shape[i, rest] - shape[j, rest])
-
-
-@formula
-def squared_gap(clusters: Clusters, a: int, b: int) -> float:
-    columns = clusters.tree.points.shape[1]
-    gap = centre_gap(clusters, a, b, 0)
-    total = gap * gap
-    if columns > 1:
-        gap = centre_gap(clusters, a, b, 1)
-        total += gap * gap
-    if columns > 2:
-        gap = centre_gap(clusters, a, b, 2)
-        total += gap * gap
-        for column in range(3, columns):
-            gap = centre_gap(clusters, a, b, column)
-            total += gap * gap
-    return total
+    i, j = field(clusters, a, CENTRE + 2 * column), field(clusters, b, CENTRE + 2 * column)
+    slots, rest = clusters.slots, np.uint64(WIDTH)
+    return (slots[i] - slots[j]) + (slots[i + rest] - slots[j + rest])
 
 
 @formula
@@ -122,84 +184,71 @@ def knows_nearest(clusters: Clusters, slot: int) -> bool:
 @formula
 def merge_slots(clusters: Clusters, a: int, merges: Merges, step: int) -> tuple[int, int, float]:
     """Merge slot a with its nearest. Returns the slot kept, the slot emptied and the latter's share."""
-    centres, shape, links = clusters.tree.points, clusters.shape, clusters.links
+    slots, links, keys = clusters.slots, clusters.links, clusters.keys
     b: Any = np.int64(links[a, NEAREST])
-    merges.keys[step, LOW], merges.keys[step, HIGH] = clusters.keys[a, LOW], clusters.keys[a, HIGH]
-    if shape[b, MASS] > shape[a, MASS]:
-        a, b = b, a
+    merges.keys[step, LOW], merges.keys[step, HIGH] = keys[a, LOW], keys[a, HIGH]
+    mass = keys[a, MASS] + keys[b, MASS]
+    swap = (b - a) * (keys[b, MASS] > keys[a, MASS])  # the heavier one moves less
+    a, b = a + swap, b - swap
     merges.children[step, 0], merges.children[step, 1] = links[a, NODE], links[b, NODE]
-    mass = shape[a, MASS] + shape[b, MASS]
-    share = shape[b, MASS] / mass
+    share, squared = keys[b, MASS] / mass, 0.0
+    for column in range(clusters.columns):
+        centre, rest = field(clusters, a, CENTRE + 2 * column), field(clusters, a, CENTRE + 2 * column + 1)
+        gap = centre_gap(clusters, b, a, column)
+        squared += gap * gap
+        shift = slots[rest] + share * gap
+        moved = slots[centre] + shift
+        slots[centre], slots[rest] = moved, (slots[centre] - moved) + shift
     if _WITH_VARIANCE >> clusters.method & 1:
-        between = (1 - share) * squared_gap(clusters, a, b)
-        shape[a, VARIANCE] = (1 - share) * shape[a, VARIANCE] + share * (shape[b, VARIANCE] + between)
-    for column in range(centres.shape[1]):
-        shift = shape[a, REMAINDER + column] + share * centre_gap(clusters, b, a, column)
-        centre = centres[a, column] + shift
-        shape[a, REMAINDER + column] = (centres[a, column] - centre) + shift
-        centres[a, column], centres[b, column] = centre, np.inf
+        own, other = field(clusters, a, VARIANCE), field(clusters, b, VARIANCE)
+        slots[own] = (1 - share) * (slots[own] + share * squared) + share * slots[other]
     _set_mass(clusters, a, mass)
     links[a, NODE], links[a, SEEN] = len(merges.keys) + 1 + step, UNKNOWN
-    links[b, NODE], links[b, SEEN] = EMPTY, UNKNOWN
-    shape[b, LIGHTNESS], clusters.keys[b, LOW] = 0.0, np.inf
+    _empty(clusters, b)
     return a, b, share
 
 
 @formula
-def _fit_leaf(clusters: Clusters, node: int) -> None:
-    centres, boxes = clusters.tree.points, clusters.tree.boxes
-    first, last = leaf_range(clusters.tree, node)
-    columns = centres.shape[1]
-    for column in range(columns):
-        low, high = np.inf, -np.inf
-        for slot in range(first, last):
-            value = centres[np.uint64(slot), column]
-            low, high = min(low, value), max(high, value if value < np.inf else -np.inf)
-        margin = _MARGIN * max(abs(low), abs(high)) if low <= high else 0.0
-        boxes[node, column], boxes[node, columns + column] = low - margin, high + margin
-    lightest = 0.5
-    if clusters.method == WARD:
-        lightest = 0.0
-        for slot in range(first, last):
-            lightest = max(lightest, clusters.shape[np.uint64(slot), LIGHTNESS])
-    clusters.lightest[node] = lightest
-
-
-@formula
-def _fit_inner(clusters: Clusters, node: int) -> bool:
-    """Fit a node to its children, and say whether that changed it."""
-    boxes, columns = clusters.tree.boxes, clusters.tree.points.shape[1]
-    parent, left, right = np.uint64(node), np.uint64(2 * node), np.uint64(2 * node + 1)
-    lightest = max(clusters.lightest[left], clusters.lightest[right])
-    changed = lightest != clusters.lightest[parent]
-    clusters.lightest[parent] = lightest
-    for column in range(columns):
-        upper = np.uint64(columns + column)
+def _fit(clusters: Clusters, node: int) -> bool:
+    """Fit a node to its slots or its children, and say whether that changed it."""
+    boxes, slot = clusters.boxes, (node - leaf_count(clusters)) * WIDTH
+    if slot >= 0:
+        lightest = greatest(load(clusters.slots, field(clusters, slot, LIGHTNESS)))
+    else:
+        lightest = greatest(load(boxes, box_field(clusters, node * WIDTH, LIGHTNESS)))
+    changed = lightest != boxes[box_field(clusters, node, LIGHTNESS)]
+    boxes[box_field(clusters, node, LIGHTNESS)] = lightest
+    for column in range(clusters.columns):
+        if slot >= 0:
+            centres = load(clusters.slots, field(clusters, slot, CENTRE + 2 * column))
+            margins = _MARGIN * np.abs(centres)
+            lows, highs = np.minimum(centres - margins, np.inf), np.maximum(centres + margins, -np.inf)
+        else:
+            lows = load(boxes, box_field(clusters, node * WIDTH, BOX + 2 * column))
+            highs = load(boxes, box_field(clusters, node * WIDTH, BOX + 2 * column + 1))
         low, high = (
-            min(boxes[left, column], boxes[right, column]),
-            max(boxes[left, upper], boxes[right, upper]),
+            box_field(clusters, node, BOX + 2 * column),
+            box_field(clusters, node, BOX + 2 * column + 1),
         )
-        changed |= (low != boxes[parent, column]) | (high != boxes[parent, upper])
-        boxes[parent, column], boxes[parent, upper] = low, high
+        changed |= (least(lows) != boxes[low]) | (greatest(highs) != boxes[high])
+        boxes[low], boxes[high] = least(lows), greatest(highs)
     return changed
 
 
 @kernel(_nrt=False)
 def refit(clusters: Clusters) -> None:
     """Fit every box to the centres in it."""
-    leaves = len(clusters.tree.axis)
-    for node in range(leaves, 2 * leaves):
-        _fit_leaf(clusters, node)
-    for node in range(leaves - 1, 0, -1):
-        _fit_inner(clusters, node)
+    level = leaf_count(clusters)
+    while level > 1:
+        for node in range(level, 2 * level):
+            _fit(clusters, node)
+        level >>= 4
 
 
 @formula
 def refit_above(clusters: Clusters, a: int, b: int) -> None:
     """Fit the boxes that hold these two slots."""
-    leaf, other = leaf_of(clusters.tree, a), leaf_of(clusters.tree, b)
-    for side in range(1 if leaf == other else 2):
-        node = other if side else leaf
-        _fit_leaf(clusters, node)
-        while node > 1 and _fit_inner(clusters, node >> 1):
-            node >>= 1
+    for side in range(1 if a >> 4 == b >> 4 else 2):
+        node = leaf_count(clusters) + ((b if side else a) >> 4)
+        while node > 1 and _fit(clusters, node):
+            node >>= 4

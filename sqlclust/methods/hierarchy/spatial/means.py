@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from sqlclust.geometry.distance import from_squared, point_distance
+from sqlclust.geometry.distance import point_distance
 from sqlclust.geometry.metric import CITYBLOCK, EARTH_RADIUS_KM, HAVERSINE, MINKOWSKI, Metric
 from sqlclust.methods.hierarchy.spatial.farfield import MOST_TERMS, gather, is_afar
 from sqlclust.methods.hierarchy.spatial.members import (
@@ -69,13 +69,6 @@ def spread_allowance(columns: int, norm: Metric) -> float:
     """At least a vector's norm over its straight-line length."""
     power = 1.0 if norm.kind == CITYBLOCK else norm.p if norm.kind == MINKOWSKI else 2.0
     return max(1.0, columns ** (1 / power - 0.5))
-
-
-@formula
-def centre_bounds(members: Members, squared: float, variance: float) -> tuple[float, float]:
-    """Bounds on the mean straight-line or great-circle distance, from the centres and their variances."""
-    low = from_squared(members.kind, squared)
-    return low, (from_squared(members.kind, squared + blur_factor(members) * variance) if variance else low)
 
 
 @_vector

@@ -15,7 +15,6 @@ import numpy as np
 
 from sqlclust.geometry.kdtree import keys_to_distances, norm_of
 from sqlclust.geometry.metric import COSINE, EUCLIDEAN, SQEUCLIDEAN, Metric
-from sqlclust.geometry.neighbours import search_block
 from sqlclust.methods.hierarchy.edges import rising_order
 from sqlclust.methods.hierarchy.spatial.clusters import (
     EMPTY,
@@ -24,9 +23,11 @@ from sqlclust.methods.hierarchy.spatial.clusters import (
     NEAREST,
     NODE,
     VARIANCE,
+    WIDTH,
     Clusters,
     Merges,
     compacted,
+    field,
     knows_nearest,
     merge_slots,
     refit,
@@ -44,6 +45,7 @@ from sqlclust.methods.hierarchy.spatial.members import (
     point_members,
 )
 from sqlclust.methods.hierarchy.spatial.search import nearest_by_centre, nearest_by_members
+from sqlclust.methods.hierarchy.spatial.walk import new_stack
 from sqlclust.methods.hierarchy.tree import AVERAGE, CENTROID, COMPLETE, MEDIAN, WARD, WEIGHTED, Tree
 from sqlclust.runtime.arrays import Array, Bools, Floats, Ints
 from sqlclust.runtime.jit import kernel
@@ -55,18 +57,19 @@ from sqlclust.runtime.twin import formula
 _POOR_ROUND = 40
 # With fewer clusters than this, a round of searches by centre is too short to share among threads.
 _FEW_CLUSTERS = 1000
+# The tree is built anew when its clusters are this many times fewer.
+_SHRINK = 3
 
 
 def merged_tree(coords: Floats, weights: Floats, metric: Metric, method: int, exact_below: float) -> Tree:
     n, columns = coords.shape
-    clusters = single_points(coords, weights, method)
-    point_of_node = clusters.tree.order
+    clusters, points = single_points(coords, weights, method)
     merges = Merges(np.empty((n - 1, 2), np.int32), np.empty((n - 1, 2)))
     by_means = method in (AVERAGE, WEIGHTED) and metric.kind not in (SQEUCLIDEAN, COSINE)
     members, norm = None, norm_of(metric)
     if by_means or method == COMPLETE:
         grids = empty_grids(n, columns, metric) if by_means else np.empty((0, 0))
-        members = point_members(clusters.tree.points, metric, grids)
+        members = point_members(points.points, metric, grids)
     scratch_of = cache(lambda _thread: new_scratch(n, columns) if members else None)
 
     def scratch() -> Any:
@@ -87,7 +90,7 @@ def merged_tree(coords: Floats, weights: Floats, metric: Metric, method: int, ex
         _lift_above_children(merges.children, heights)
         order = rising_order(heights)
     tree = Tree(np.empty(n - 1, np.int64), np.empty(n - 1, np.int64), heights[order])
-    _renumber(merges.children, order, point_of_node, np.empty(n - 1, np.int32), tree)
+    _renumber(merges.children, order, points.order, np.empty(n - 1, np.int32), tree)
     return tree
 
 
@@ -98,39 +101,51 @@ def _merge_all(
     scratch: Callable[[], Scratch],
     norm: Metric | None,
 ) -> None:
-    n, made, stop = len(clusters.links), 0, current_job().stop
+    n, made, stop = len(merges.keys) + 1, 0, current_job().stop
+    placed = n
 
     def search(start: int, end: int) -> None:
-        _search_block(start, end, clusters, members, scratch(), norm)
+        _search_block(start, end, clusters, new_stack(), stop, members, scratch(), norm)
 
     while (alive := n - made) > 1:
-        if 2 * alive <= len(clusters.links):
-            clusters = compacted(clusters)
+        if alive <= placed // _SHRINK:
+            clusters, placed = compacted(clusters, alive), alive
         slots = len(clusters.links)
         refit(clusters)
         checkpoint("merging", made / n)
         one_by_one = members is None and alive < _FEW_CLUSTERS
-        run_blocks(search, slots, slots if one_by_one else search_block(clusters.tree))
+        run_blocks(
+            search, slots, slots if one_by_one else max(WIDTH, slots // (4 if slots < 1 << 16 else 32))
+        )
+        checkpoint()
         if not one_by_one and clusters.method not in (CENTROID, MEDIAN):
             merged = _merge_mutual(clusters, merges, made, members, scratch())
             made += merged
             if merged * _POOR_ROUND >= alive:
                 continue
             refit(clusters)
-        last = n - (1 if one_by_one else max(1, slots // 2))
+        last = n - (1 if one_by_one else max(1, placed // _SHRINK))
         ranking, winners = np.empty(2 * slots), np.empty(2 * slots, np.uint32)
-        made = _merge_closest(clusters, merges, made, last, ranking, winners, stop, members, scratch(), norm)
+        made = _merge_closest(
+            clusters, merges, made, last, ranking, winners, new_stack(), stop, members, scratch(), norm
+        )
         checkpoint()
 
 
 @formula
 def _find_nearest(
-    clusters: Clusters, slot: int, exact: bool, members: Members | None, scratch: Scratch, norm: Metric | None
+    clusters: Clusters,
+    slot: int,
+    exact: bool,
+    stack: Floats,
+    members: Members | None,
+    scratch: Scratch,
+    norm: Metric | None,
 ) -> None:
     if members is None:
-        nearest_by_centre(clusters, slot)
+        nearest_by_centre(clusters, slot, stack)
     else:
-        nearest_by_members(clusters, members, slot, exact, scratch, norm)
+        nearest_by_members(clusters, members, slot, exact, stack, scratch, norm)
 
 
 @formula
@@ -140,7 +155,7 @@ def _merge(
     kept, emptied, share = merge_slots(clusters, slot, merges, step)
     if members is not None:
         node, left, right = members.points + step, merges.children[step, 0], merges.children[step, 1]
-        add_node(members, node, left, right, share, clusters.shape[kept, VARIANCE])
+        add_node(members, node, left, right, share, clusters.slots[field(clusters, kept, VARIANCE)])
         if len(members.grids) and members.family[node, TERMS] > MOST_TERMS:
             add_grid(members, node, scratch)
     return kept, emptied
@@ -148,11 +163,18 @@ def _merge(
 
 @kernel(_nrt=False)
 def _search_block(
-    start: int, stop: int, clusters: Clusters, members: Members | None, scratch: Scratch, norm: Metric | None
+    start: int,
+    end: int,
+    clusters: Clusters,
+    stack: Floats,
+    stop: Bools,
+    members: Members | None,
+    scratch: Scratch,
+    norm: Metric | None,
 ) -> None:
-    for slot in range(start, stop):
-        if clusters.links[slot, NODE] != EMPTY and not knows_nearest(clusters, slot):
-            _find_nearest(clusters, slot, False, members, scratch, norm)
+    for slot in range(start, end):
+        if clusters.links[slot, NODE] != EMPTY and not knows_nearest(clusters, slot) and not stop[0]:
+            _find_nearest(clusters, slot, False, stack, members, scratch, norm)
 
 
 @kernel(_nrt=False)
@@ -190,6 +212,7 @@ def _merge_closest(
     last: int,
     ranking: Floats,
     winners: Array,
+    stack: Floats,
     stop: Bools,
     members: Members | None,
     scratch: Scratch,
@@ -211,7 +234,7 @@ def _merge_closest(
                 break
             refit_above(clusters, slot, emptied)
             _rank(ranking, winners, emptied, np.inf)
-        _find_nearest(clusters, slot, True, members, scratch, norm)
+        _find_nearest(clusters, slot, True, stack, members, scratch, norm)
         _rank(ranking, winners, slot, keys[slot, LOW])
     return step
 

@@ -3,36 +3,43 @@
 Keys are squared distances where `point_key` has them so, but for mean distances, which are themselves.
 """
 
+from typing import Any
+
 import numpy as np
 
-from sqlclust.geometry.distance import point_distance
-from sqlclust.geometry.kdtree import advance, box_key, descend, leaf_of, leaf_range
+from sqlclust.geometry.distance import from_squared, point_distance
 from sqlclust.geometry.metric import Metric
 from sqlclust.methods.hierarchy.spatial.clusters import (
-    EMPTY,
     HIGH,
-    LIGHTNESS,
     LOW,
     NEAREST,
     NODE,
     SEEN,
     VARIANCE,
+    WIDTH,
     Clusters,
     centre_gap,
-    squared_gap,
+    field,
+    leaf_count,
 )
 from sqlclust.methods.hierarchy.spatial.farthest import farthest_key
 from sqlclust.methods.hierarchy.spatial.means import (
-    centre_bounds,
+    blur_factor,
     mean_bounds,
     mean_distance,
     spread_allowance,
 )
 from sqlclust.methods.hierarchy.spatial.members import Members, Scratch, corner_key
+from sqlclust.methods.hierarchy.spatial.walk import centre_keys, next_leaf
 from sqlclust.methods.hierarchy.tree import COMPLETE
+from sqlclust.runtime.arrays import Floats
+from sqlclust.runtime.lanes import bits, load, lowest_bit, store
+from sqlclust.runtime.lanes_across import least
 from sqlclust.runtime.twin import formula, lean
 
 _SLOT, _LEVEL = range(2)
+# Lanes read from here have infinity in one place, which keeps a cluster from finding itself.
+_ITSELF = np.where(np.arange(2 * WIDTH + 1) == WIDTH, np.inf, 0.0)
 
 
 @formula
@@ -42,94 +49,97 @@ def _record(clusters: Clusters, a: int, nearest: int, low: float, high: float) -
 
 
 @formula
-def nearest_by_centre(clusters: Clusters, a: int) -> None:
-    """Ward, centroid and median; and the mean of squared distances, which is that of the centres plus
-    both variances."""
-    tree, shape = clusters.tree, clusters.shape
-    leaves, lightness, variance = len(tree.axis), shape[a, LIGHTNESS], shape[a, VARIANCE]
+def _leaf_keys(clusters: Clusters, a: int, first: int, with_variances: bool, norm: Metric | None) -> Any:
+    """Infinite for a itself and for empty slots."""
+    slots = clusters.slots
+    variances = load(_ITSELF, WIDTH - (a - first) if first == a & -WIDTH else 0)
+    if with_variances:
+        variances = variances + (
+            load(slots, field(clusters, first, VARIANCE)) + slots[field(clusters, a, VARIANCE)]
+        )
+    keys = centre_keys(clusters, a, first, variances, norm)
+    return np.minimum(keys if norm is None else keys + variances, np.inf)
+
+
+@formula
+def nearest_by_centre(clusters: Clusters, a: int, stack: Floats) -> None:
+    """Ward, centroid and median; also the mean squared distance, the centres' plus both variances."""
+    variance = clusters.slots[field(clusters, a, VARIANCE)]
     best, nearest = np.inf, a
-    node, trail = leaf_of(tree, a), leaves - 1
-    while node:
-        limit = best * (lightness + clusters.lightest[np.uint64(node)])
-        if box_key(tree.boxes, node, tree.points, a, None) + variance < limit:
-            if node < leaves:
-                node, trail = descend(tree, node, trail, tree.points, a)
-                continue
-            first, last = leaf_range(tree, node)
-            for b in range(first, last):
-                key = squared_gap(clusters, a, b) + (variance + shape[np.uint64(b), VARIANCE])
-                key = key / (lightness + shape[np.uint64(b), LIGHTNESS]) if b != a else np.inf
-                nearest = b if key < best else nearest
-                best = min(best, key)
-        node, trail = advance(node, trail)
+    first, done, waiting = a & -WIDTH, leaf_count(clusters) + (a >> 4), 0
+    while first >= 0:
+        keys = _leaf_keys(clusters, a, first, True, None)
+        key = least(keys)
+        nearest += (first + lowest_bit(bits(keys == key)) - nearest) * (key < best)
+        best = min(best, key)
+        first, done, waiting = next_leaf(clusters, a, variance, best, done, waiting, stack, None)
     _record(clusters, a, nearest, best, best)
 
 
 @formula
 def _first_bounds(
-    clusters: Clusters,
-    members: Members,
-    a: int,
-    b: int,
-    squared: float,
-    scratch: Scratch,
-    norm: Metric | None,
+    clusters: Clusters, members: Members, a: int, b: int, key: float, scratch: Scratch, norm: Metric | None
 ) -> tuple[float, float]:
-    variance = clusters.shape[a, VARIANCE] + clusters.shape[b, VARIANCE]
+    """From b's key in `_leaf_keys`. A mean along straight lines stays squared, as that key is."""
+    variance = clusters.slots[field(clusters, a, VARIANCE)] + clusters.slots[field(clusters, b, VARIANCE)]
     if norm is not None:
         for column in range(members.columns):
             scratch.vectors[0, column] = centre_gap(clusters, a, b, column)
-        low = point_distance(scratch.vectors, 0, scratch.vectors, 1, norm)
+        key = point_distance(scratch.vectors, 0, scratch.vectors, 1, norm)
         if clusters.method != COMPLETE:
-            return low, low + spread_allowance(members.columns, norm) * np.sqrt(variance)
+            return key, key + spread_allowance(members.columns, norm) * np.sqrt(variance)
     elif clusters.method != COMPLETE:
-        return centre_bounds(members, squared, variance)
-    else:
-        low = squared + variance
-    nodes = clusters.links[:, NODE]
-    high = corner_key(members, 0 + nodes[a], 0 + nodes[b], scratch.vectors, norm)
-    return min(low, high), high
+        return key, key + blur_factor(members) * variance
+    high = corner_key(
+        members, 0 + clusters.links[a, NODE], 0 + clusters.links[b, NODE], scratch.vectors, norm
+    )
+    return min(key, high), high
 
 
 @formula
-def _list_rivals(clusters: Clusters, members: Members, a: int, scratch: Scratch, norm: Metric | None) -> int:
+def _list_rivals(
+    clusters: Clusters, members: Members, a: int, stack: Floats, scratch: Scratch, norm: Metric | None
+) -> int:
     """List the clusters that the first bounds cannot rule out, and return how many."""
-    tree, leaves = clusters.tree, len(clusters.tree.axis)
-    is_complete = clusters.method == COMPLETE
-    count, ceiling, limit = 0, np.inf, np.inf
-    node, trail = leaf_of(tree, a), leaves - 1
-    while node:
-        if box_key(tree.boxes, node, tree.points, a, norm) < limit:
-            if node < leaves:
-                node, trail = descend(tree, node, trail, tree.points, a)
-                continue
-            first, last = leaf_range(tree, node)
-            for b in range(first, last):
-                squared = squared_gap(clusters, a, b)
-                if norm is None:
-                    if squared >= limit or b == a:
-                        continue
-                elif clusters.links[b, NODE] == EMPTY or b == a:
-                    continue
-                low, high = _first_bounds(clusters, members, a, b, squared, scratch, norm)
-                if low < ceiling:
-                    scratch.rivals[count, _SLOT], scratch.rivals[count, _LEVEL] = b, 0
-                    scratch.rival_keys[count, LOW], scratch.rival_keys[count, HIGH] = low, high
-                    count += 1
-                    limit = ceiling = min(ceiling, high)
-                    if norm is None:
-                        limit = ceiling - clusters.shape[a, VARIANCE] if is_complete else ceiling * ceiling
-        node, trail = advance(node, trail)
+    rivals, bounds = scratch.rivals, scratch.rival_keys
+    # The farthest pair is at least as far apart as the root mean square.
+    with_variances = norm is None and clusters.method == COMPLETE
+    variance = clusters.slots[field(clusters, a, VARIANCE)] if with_variances else 0.0
+    count, ceiling = 0, np.inf
+    first, done, waiting = a & -WIDTH, leaf_count(clusters) + (a >> 4), 0
+    while first >= 0:
+        keys = _leaf_keys(clusters, a, first, with_variances, norm)
+        store(stack, 0, keys)
+        due, lane = bits(keys < ceiling), lowest_bit(bits(keys == least(keys)))
+        while due:
+            low, high = _first_bounds(clusters, members, a, first + lane, stack[lane], scratch, norm)
+            rivals[count, _SLOT], rivals[count, _LEVEL] = first + lane, 0
+            bounds[count, LOW], bounds[count, HIGH] = low, high
+            count += low < ceiling
+            ceiling = min(ceiling, high)
+            due &= bits(keys < ceiling) & ~(1 << lane)
+            lane = lowest_bit(due | 1 << WIDTH)
+        first, done, waiting = next_leaf(clusters, a, variance, ceiling, done, waiting, stack, norm)
+    if norm is None and clusters.method != COMPLETE:
+        for rival in range(count):
+            for side in range(2):
+                bounds[rival, side] = from_squared(members.kind, bounds[rival, side])
     return count
 
 
 @lean
 def nearest_by_members(
-    clusters: Clusters, members: Members, a: int, exact: bool, scratch: Scratch, norm: Metric | None
+    clusters: Clusters,
+    members: Members,
+    a: int,
+    exact: bool,
+    stack: Floats,
+    scratch: Scratch,
+    norm: Metric | None,
 ) -> None:
     """Complete, average and weighted. Unless `exact`, a mean is measured only until the nearest is sure."""
     rivals, keys = scratch.rivals, scratch.rival_keys
-    count = _list_rivals(clusters, members, a, scratch, norm)
+    count = _list_rivals(clusters, members, a, stack, scratch, norm)
     is_complete = clusters.method == COMPLETE
     while True:
         lead, runner_up, ceiling = 0, np.inf, keys[0, HIGH]

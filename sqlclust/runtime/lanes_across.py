@@ -1,0 +1,37 @@
+"""Operations across the lanes of lanes.py. Importing this module imports Numba."""
+
+from typing import Any
+
+from llvmlite import ir
+from numba.extending import intrinsic
+
+
+def _fold(comparison: str) -> Any:
+    def lower(_: Any, builder: Any, __: Any, values: Any) -> Any:
+        vector, index = values[0], ir.IntType(32)
+        while (half := vector.type.count // 2) > 0:
+            picks = ir.VectorType(index, half)
+            a, b = (
+                builder.shuffle_vector(vector, vector, picks(list(range(i, i + half)))) for i in (0, half)
+            )
+            vector = builder.select(builder.fcmp_ordered(comparison, a, b), a, b)
+        return builder.extract_element(vector, index(0))
+
+    return lower
+
+
+@intrinsic
+def least(_: Any, lanes: Any) -> Any:
+    """The least lane; none may be NaN."""
+    return lanes.dtype(lanes), _fold("<")
+
+
+@intrinsic
+def greatest(_: Any, lanes: Any) -> Any:
+    return lanes.dtype(lanes), _fold(">")
+
+
+@intrinsic
+def where(_: Any, comparison: Any, a: Any, b: Any) -> Any:
+    """The lanes of a where the comparison holds, and those of b elsewhere."""
+    return a(comparison, a, a), lambda _, builder, __, values: builder.select(*values)
