@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sqlclust.geometry.kdtree import (
+    LEAF_SIZE,
     KDTree,
     advance,
     box_key,
@@ -26,7 +27,7 @@ from sqlclust.runtime.job import checkpoint
 from sqlclust.runtime.parallel import run_blocks
 from sqlclust.runtime.twin import formula
 
-_SEEDS = 5
+_NEVER_INTERPRETED = 2000
 _MIXED = 0xFFFFFFFF
 _REMEMBERED = 256
 
@@ -58,7 +59,7 @@ def spanning_tree(tree: KDTree, metric: Metric, core: Floats | None = None) -> E
     edges = Edges(np.empty(n - 1, np.uint32), np.empty(n - 1, np.uint32), np.empty(n - 1))
     if n == 1:
         return edges
-    seeds, seed_keys = nearest_neighbours(tree, min(_SEEDS, n - 1), metric)
+    seeds, seed_keys = _seeds(tree, metric)
     forest = _Forest(
         np.arange(n, dtype=np.uint32),
         np.arange(n, dtype=np.uint32),
@@ -79,6 +80,15 @@ def spanning_tree(tree: KDTree, metric: Metric, core: Floats | None = None) -> E
             _choose_edges(forest, components)
         components = _join_components(forest, components, edges)
     return edges
+
+
+def _seeds(tree: KDTree, metric: Metric) -> tuple[Array, Floats]:
+    n = len(tree.points)
+    if n > _NEVER_INTERPRETED and norm_of(metric) is None and n <= LEAF_SIZE * len(tree.axis):
+        from sqlclust.geometry.seeds import five_nearest
+
+        return five_nearest(tree, search_block(tree))
+    return nearest_neighbours(tree, min(5, n - 1), metric)
 
 
 def _least_per_node(tree: KDTree, values: Floats) -> Floats:
