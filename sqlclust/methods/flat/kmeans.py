@@ -15,7 +15,7 @@ from sqlclust.methods.flat.kmeans_step import (
 from sqlclust.runtime.arrays import Floats, Ints
 from sqlclust.runtime.jit import small_job
 from sqlclust.runtime.job import checkpoint
-from sqlclust.runtime.parallel import map_parallel
+from sqlclust.runtime.parallel import map_parallel, run_blocks
 
 # Up to this many points, passes go on by default until no point moves.
 SETTLES_FULLY = 50_000
@@ -75,8 +75,11 @@ def plus_plus(coords: Floats, weights: Floats, k: int, generator: np.random.Gene
     chosen = list(_draw(weights, 1, generator))
     squared = squared_distances(coords[chosen], coords)[0]
     while len(chosen) < k:
-        point, squared = _next_centre(coords, weights, squared, 2 + int(np.log(k)), generator)
-        chosen.append(point)
+        drawn = _draw(weights * squared, 2 + int(np.log(k)), generator)
+        options = _with_each(coords, squared, coords[drawn])
+        best = (options * weights).sum(axis=1).argmin()
+        chosen.append(drawn[best])
+        squared = options[best]
     return coords[chosen]
 
 
@@ -127,6 +130,11 @@ def _relocated(
 
     A move is tried if the new centre at once wins back 1 / `hope` of what joining costs.
     """
+
+    def inertias_with(start: int, stop: int, candidates: Floats) -> Floats:
+        rows = slice(start, stop)
+        return np.einsum("ij,j->i", _with_each(coords[rows], fit.squared[rows], candidates), weights[rows])
+
     k = len(fit.centres)
     for _ in range(k if k > 1 else 0):
         mass = np.bincount(fit.labels, weights, k)
@@ -137,12 +145,13 @@ def _relocated(
         share = mass[neighbours] / (mass[:, None] + mass[neighbours])
         costs = mass[:, None] * share * gaps * gaps
         kept, place = np.unravel_index(costs.argmin(), costs.shape)
-        point, squared = _next_centre(coords, weights, fit.squared, 8, generator)
-        if hope * (fit.inertia - (weights * squared).sum()) <= costs[kept, place]:
+        candidates = coords[_draw(weights * fit.squared, 8, generator)]
+        inertias = sum(run_blocks(inertias_with, len(coords), 8192, candidates), np.zeros(len(candidates)))
+        if hope * (fit.inertia - inertias.min()) <= costs[kept, place]:
             break
         centres, freed = fit.centres.copy(), neighbours[kept, place]
         centres[kept] += share[kept, place] * (centres[freed] - centres[kept])
-        centres[freed] = coords[point]
+        centres[freed] = candidates[inertias.argmin()]
         trial = lloyd(coords, weights, centres, tolerance)
         if trial.inertia >= fit.inertia * (1 - 1e-9):
             break
@@ -150,15 +159,12 @@ def _relocated(
     return fit
 
 
-def _next_centre(
-    coords: Floats, weights: Floats, squared: Floats, trials: int, generator: np.random.Generator
-) -> tuple[int, Floats]:
-    """The drawn point that lowers the inertia most, and the squared distances with it as a centre."""
-    drawn = _draw(weights * squared, trials, generator)
-    options = squared_distances(coords[drawn], coords)
-    np.minimum(options, squared, out=options)
-    best = np.argmin([(option * weights).sum() for option in options])
-    return drawn[best], options[best]
+def _with_each(coords: Floats, squared: Floats, candidates: Floats) -> Floats:
+    """For each candidate, the points' squared distances to their centres if it became one."""
+    if coords.shape[1] > 24:  # the second block is transposed first, which costs more than the distances
+        return np.minimum(squared_distances(coords, candidates).T, squared, order="C")
+    options = squared_distances(candidates, coords)
+    return np.minimum(options, squared, out=options)
 
 
 def _draw(odds: Floats, count: int, generator: np.random.Generator) -> Ints:
