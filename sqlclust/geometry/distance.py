@@ -17,13 +17,14 @@ from sqlclust.geometry.metric import (
     Metric,
 )
 from sqlclust.geometry.panels import WIDTH, fill_four, panels_at_once
-from sqlclust.runtime.arrays import Floats
+from sqlclust.runtime.arrays import Bools, Floats
 from sqlclust.runtime.jit import inner, kernel, small_job
 from sqlclust.runtime.memory import require_memory
 from sqlclust.runtime.parallel import run_blocks
 from sqlclust.runtime.twin import interpreted_as, lean
 
 _NUMPY_BLOCK = 1 << 14  # temporaries of this many numbers stay in the cache
+_BAND = 64
 _TERMS_PER_TASK = 1 << 22
 
 
@@ -44,13 +45,13 @@ def _fill_with_numpy(a: Floats, b: Floats, metric: Metric, out: Floats) -> None:
         for column, y in enumerate(columns):
             x = a[start : start + step, column, None]
             total, scale = add_column(metric.kind, total, scale, x, y, metric, column)
-        out[start : start + step] = finish(metric.kind, total, scale, metric.p)
+        out[start : start + step, out.shape[1] - len(b) :] = finish(metric.kind, total, scale, metric.p)
 
 
 @interpreted_as(_fill_with_numpy)
 @inner
 def fill_distances(a: Floats, b: Floats, metric: Metric, out: Floats) -> None:
-    """Set out[i, j] to the distance of a[i] and b[j]."""
+    """Put the distances of a[i] to the points of b at the end of out[i]."""
     columns, last = a.shape[1], len(a) - 1
     panels = np.empty((panels_at_once(columns), columns, WIDTH))
     block = np.empty((4, len(panels) * WIDTH))
@@ -64,9 +65,32 @@ def fill_distances(a: Floats, b: Floats, metric: Metric, out: Floats) -> None:
             rows = (i, min(i + 1, last), min(i + 2, last), min(i + 3, last))
             fill_four(a, rows, panels[:used], metric, np.bool_(False), block)
             for k in range(min(4, len(a) - i)):
-                target = out[i + k, start:]
+                target = out[i + k, out.shape[1] - len(b) + start :]
                 for j in range(count):
                     target[j] = block[k, j]
+
+
+def _mirror_with_numpy(matrix: Floats, start: int, end: int) -> None:
+    matrix[end:, start:end] = matrix[start:end, end:].T
+
+
+@interpreted_as(_mirror_with_numpy)
+@lean
+def _mirror(matrix: Floats, start: int, end: int) -> None:
+    for j in range(end, len(matrix)):
+        for i in range(start, end):
+            matrix[np.uint64(j), np.uint64(i)] = matrix[np.uint64(i), np.uint64(j)]
+
+
+@inner
+def fill_square(points: Floats, metric: Metric, out: Floats, stop: Bools) -> None:
+    """Set out[i, j] to the distance of points i and j, measuring little more than half of them."""
+    for start in range(0, len(points), _BAND):
+        if stop[0]:
+            return
+        end = min(start + _BAND, len(points))
+        fill_distances(points[start:end], points[start:], metric, out[start:end])
+        _mirror(out, start, end)
 
 
 @kernel
@@ -88,7 +112,8 @@ def cross_distances(a: Floats, b: Floats, metric: Metric) -> Floats:
 
 def _cross_distances(a: Floats, b: Floats, metric: Metric) -> Floats:
     out = np.empty((len(a), len(b)))
-    run_blocks(_fill_rows, len(a), max(64, _TERMS_PER_TASK // max(1, b.size)), a, b, metric, out)
+    least = 4 if metric.kind == MINKOWSKI else _BAND  # powers are slow, and a cancel waits for the task
+    run_blocks(_fill_rows, len(a), max(least, _TERMS_PER_TASK // max(1, b.size)), a, b, metric, out)
     return out
 
 
@@ -106,5 +131,5 @@ def pair_distances(coords: Floats, metric: Metric) -> Floats:
             condensed[first : first + n - i - 1] = block[i - start, i - start + 1 :]
 
     with small_job(interpreted_steps(pairs, columns, metric)):
-        run_blocks(fill, n, 64, stage="distances")
+        run_blocks(fill, n, _BAND, stage="distances")
     return condensed

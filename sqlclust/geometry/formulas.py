@@ -18,8 +18,11 @@ from sqlclust.geometry.metric import (
     SQEUCLIDEAN,
     Metric,
 )
+from sqlclust.runtime.lanes import differing_fields
 from sqlclust.runtime.twin import formula, interpreted_as
 
+# Two more kinds, made by packed.py for compiled code only.
+PACKED_HAMMING, PACKED_JACCARD = GOWER + 1, GOWER + 2
 _DIAMETER_KM = 2 * EARTH_RADIUS_KM
 
 
@@ -73,6 +76,12 @@ def add_column(kind: int, total: Any, scale: Any, x: Any, y: Any, metric: Metric
         return total + weight * (x != y), scale + weight
     if kind == JACCARD:
         return total + weight * gap, scale + weight * np.maximum(x, y)
+    if kind == PACKED_HAMMING:
+        return total + differing_fields(x, y, metric.p), scale + weight
+    if kind == PACKED_JACCARD:
+        differing = differing_fields(x, y, metric.p)
+        ones = differing_fields(1.0, x, metric.p) + differing_fields(1.0, y, metric.p)
+        return total + differing, scale + (ones + differing) * 0.5
     if metric.is_category[column]:
         return total + weight * (gap > 0), scale + weight * (gap >= 0)
     return total + weight * np.fmax(gap, 0.0), scale + weight * (gap >= 0)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from sqlclust.geometry.formulas import add_column, finish
+from sqlclust.geometry.formulas import PACKED_HAMMING, PACKED_JACCARD, add_column, finish
 from sqlclust.geometry.metric import (
     CHEBYSHEV,
     CITYBLOCK,
@@ -108,6 +108,10 @@ def fill_four(points: Floats, rows: Four, panels: Floats, metric: Metric, fused:
             totals, scales = _four_totals(np.int64(HAMMING), points, rows, panels, panel, metric)
         elif kind == JACCARD:
             totals, scales = _four_totals(np.int64(JACCARD), points, rows, panels, panel, metric)
+        elif kind == PACKED_HAMMING:
+            totals, scales = _four_totals(np.int64(PACKED_HAMMING), points, rows, panels, panel, metric)
+        elif kind == PACKED_JACCARD:
+            totals, scales = _four_totals(np.int64(PACKED_JACCARD), points, rows, panels, panel, metric)
         else:
             totals, scales = _four_totals(np.int64(GOWER), points, rows, panels, panel, metric)
         for k in range(4):

@@ -13,6 +13,7 @@ from sqlclust.runtime.arrays import Array
 from sqlclust.runtime.jit import Kernel
 
 LANE_BYTES = 128
+FRACTION_BITS = 52  # of a double
 
 
 class _Primitive(Kernel[..., Any]):
@@ -44,6 +45,14 @@ def store(array: Array, start: int, lanes: Any) -> None:
 @_Primitive
 def multiply_add(a: Any, b: Any, c: Any) -> Any:
     """a * b + c, rounded once where the processor can."""
+
+
+@_Primitive
+def differing_fields(a: Any, b: Any, tops: float) -> Any:
+    """How many bit fields differ in the fractions of doubles or lanes. `tops` sums each field's top bit.
+
+    A field wider than one bit leaves its top bit clear.
+    """
 
 
 @_Primitive

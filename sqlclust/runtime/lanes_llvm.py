@@ -15,7 +15,7 @@ from numba.core.registry import cpu_target
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import intrinsic, lower_builtin, models, register_model
 
-from sqlclust.runtime.lanes import LANE_BYTES
+from sqlclust.runtime.lanes import FRACTION_BITS, LANE_BYTES
 
 
 class Lanes(types.Type):
@@ -47,9 +47,10 @@ def _function(builder: Any, name: str, like: Any, arguments: int) -> Any:
 
 def _llvm(name: str) -> Callable[..., Any]:
     def build(builder: Any, *values: Any) -> Any:
-        vector = values[0].type
-        full_name = f"llvm.{name}.v{vector.count}{vector.element.intrinsic_name}"
-        return builder.call(_function(builder, full_name, vector, len(values)), values)
+        like = values[0].type
+        is_vector = isinstance(like, ir.VectorType)
+        suffix = f"v{like.count}{like.element.intrinsic_name}" if is_vector else like.intrinsic_name
+        return builder.call(_function(builder, f"llvm.{name}.{suffix}", like, len(values)), values)
 
     return build
 
@@ -152,6 +153,29 @@ def store(_: Any, array: Any, start: Any, lanes: Any) -> Any:
 @intrinsic
 def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
     return a(a, b, c), lambda _, builder, __, values: _llvm("fmuladd")(builder, *values)
+
+
+@intrinsic
+def differing_fields(_: Any, a: Any, b: Any, tops: Any) -> Any:
+    result = b if isinstance(b, Lanes) else types.float64
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        word, count = ir.IntType(64), ir.IntType(32)
+        high = builder.fptosi(values[2], word)
+        low = builder.xor(high, word((1 << FRACTION_BITS) - 1))
+        if isinstance(result, Lanes):
+            masks = [builder.bitcast(mask, ir.DoubleType()) for mask in (high, low)]
+            given = zip([*values[:2], *masks], [a, b, types.float64, types.float64], strict=True)
+            numbers = [_as_numbers(context, builder, *pair, result) for pair in given]
+            word, count = ir.VectorType(word, result.vector.count), ir.VectorType(count, result.vector.count)
+            x, y, high, low = (builder.bitcast(number, word) for number in numbers)
+        else:
+            x, y = (builder.bitcast(number, word) for number in values[:2])
+        carries = builder.and_(builder.add(builder.xor(x, y), low), high)
+        ones = builder.trunc(_llvm("ctpop")(builder, carries), count)
+        return builder.sitofp(ones, context.get_value_type(result))
+
+    return result(a, b, tops), lower
 
 
 @intrinsic

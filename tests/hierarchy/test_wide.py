@@ -6,8 +6,9 @@ import pytest
 
 from sqlclust.geometry import metric as kinds
 from sqlclust.geometry.metric import plain_metric
+from sqlclust.geometry.packed import packed_if_faster
 from sqlclust.methods.hierarchy.build import build_tree
-from sqlclust.methods.hierarchy.tree import AVERAGE, DIVISIVE, LINKAGES, WARD
+from sqlclust.methods.hierarchy.tree import AVERAGE, COMPLETE, DIVISIVE, LINKAGES, SINGLE, WARD
 from sqlclust.methods.hierarchy.wide import linkages
 from sqlclust.methods.hierarchy.wide.linkages import wide_tree
 from sqlclust.runtime.job import Job
@@ -55,6 +56,19 @@ def test_every_merge_is_a_closest_pair(kind, method, small_matrix):
     coords, metric = sample(kind, 1100, 14)
     weights = uneven_weights(1100)
     check_tree(wide_tree(coords, weights, metric, method), coords, weights, metric, method)
+
+
+@pytest.mark.parametrize("method", [SINGLE, COMPLETE, AVERAGE])
+@pytest.mark.parametrize(
+    ("kind", "values", "columns"),
+    [(kinds.JACCARD, 2, 9), (kinds.JACCARD, 2, 110), (kinds.HAMMING, 2, 53), (kinds.HAMMING, 8, 27)],
+)
+def test_columns_of_equal_weight_are_packed(kind, values, columns, method, small_matrix):
+    coords = np.random.default_rng(0).integers(values, size=(600, columns)) * 1.0
+    coords[:2], coords[2] = 0, values - 1
+    metric = plain_metric(kind, columns)
+    assert packed_if_faster(coords, metric)[0].shape[1] <= 3
+    check_tree(wide_tree(coords, np.ones(600), metric, method), coords, np.ones(600), metric, method)
 
 
 @pytest.mark.parametrize("shape", SHAPES)

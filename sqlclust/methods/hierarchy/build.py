@@ -5,10 +5,10 @@ from itertools import pairwise
 
 import numpy as np
 
-from sqlclust.geometry.distance import cross_distances, fill_distances, interpreted_steps
+from sqlclust.geometry.distance import cross_distances, fill_square, interpreted_steps
 from sqlclust.geometry.metric import SQEUCLIDEAN, Metric
-from sqlclust.methods.hierarchy.divisive import STEPS_PER_SPLIT, divisive_tree
-from sqlclust.methods.hierarchy.matrix import STEPS_PER_MERGE, agglomerate, blank_tree, matrix_tree
+from sqlclust.methods.hierarchy.divisive import divisive_tree
+from sqlclust.methods.hierarchy.matrix import agglomerate, blank_tree, matrix_tree
 from sqlclust.methods.hierarchy.tree import CENTROID, DIVISIVE, MEDIAN, WARD, Tree
 from sqlclust.runtime.arrays import Bools, Floats, Ints
 from sqlclust.runtime.jit import kernel, small_job
@@ -20,6 +20,8 @@ from sqlclust.runtime.parallel import map_parallel, thread_count
 SMALL_GROUP = 2000
 _ONE_THREAD_GROUP = 100_000
 _ON_SQUARES = (WARD, CENTROID, MEDIAN)
+# What NumPy takes for each, in the steps of a small job.
+_STEPS_PER_MERGE, _STEPS_PER_SPLIT = 80, 350
 _TERMS_PER_TASK = 1 << 22
 
 
@@ -47,7 +49,7 @@ def build_forest(
             whole[first - group : last - group - 1] = part
 
     if method == DIVISIVE:
-        with small_job(STEPS_PER_SPLIT * len(coords)):
+        with small_job(_STEPS_PER_SPLIT * len(coords)):
             _for_each(build, np.flatnonzero(sizes > 1), sizes)
     else:
         small = sizes <= SMALL_GROUP
@@ -78,11 +80,8 @@ def tree_from_distances(condensed: Floats, weights: Floats, method: int) -> Tree
         first = i * (2 * n - i - 1) // 2
         row = np.ldexp(condensed[first : first + n - i - 1], -exponent)
         matrix[i, i + 1 :] = matrix[i + 1 :, i] = row * row if method in _ON_SQUARES else row
-    if method == DIVISIVE:
-        with small_job(STEPS_PER_SPLIT * n):
-            tree = divisive_tree(matrix, weights)
-    else:
-        tree = matrix_tree(matrix, weights, method)
+    with small_job(n * (_STEPS_PER_SPLIT if method == DIVISIVE else _STEPS_PER_MERGE)):
+        tree = divisive_tree(matrix, weights) if method == DIVISIVE else matrix_tree(matrix, weights, method)
     return tree._replace(height=np.ldexp(tree.height, exponent))
 
 
@@ -117,8 +116,8 @@ def _build_small_groups(
     task = np.cumsum(sizes * sizes * (columns + 8)) // _TERMS_PER_TASK
     edges = [*np.flatnonzero(np.diff(task, prepend=-1)), len(groups)]
     arguments = (coords, weights.copy(), offsets, metric, method, forest, current_job().stop)
-    steps = STEPS_PER_MERGE * sizes.sum() + 10 * columns * len(groups)
-    with small_job(steps + interpreted_steps(float(sizes @ sizes), columns, metric)):
+    steps = _STEPS_PER_MERGE * sizes.sum() + 10 * columns * len(groups)
+    with small_job(steps + interpreted_steps(float(sizes @ (sizes + 64)) / 2, columns, metric)):
         batches = [groups[start:stop] for start, stop in pairwise(edges)]
         map_parallel(lambda batch: _merge_groups(batch, *arguments), batches, "merging")
     checkpoint()
@@ -138,7 +137,9 @@ def _merge_groups(
     for group in groups:
         first, last = offsets[group], offsets[group + 1]
         matrix = np.empty((last - first, last - first))
-        fill_distances(coords[first:last], coords[first:last], metric, matrix)
+        fill_square(coords[first:last], metric, matrix, stop)
+        if stop[0]:
+            return
         merges = slice(first - group, last - group - 1)
         tree = Tree(forest.left[merges], forest.right[merges], forest.height[merges])
         agglomerate(matrix, weights[first:last], method, tree, stop)

@@ -12,7 +12,6 @@ from sqlclust.runtime.jit import kernel
 from sqlclust.runtime.job import checkpoint, current_job
 from sqlclust.runtime.twin import interpreted_as, lean
 
-STEPS_PER_SPLIT = 350  # of a small job, in NumPy
 # A sum kept by subtraction is measured again once it has lost this much, and so its leading digits.
 _WORN = 2.0**-10
 

@@ -7,12 +7,10 @@ import numpy as np
 from sqlclust.geometry.panels import WIDTH
 from sqlclust.methods.hierarchy.tree import AVERAGE, CENTROID, COMPLETE, MEDIAN, SINGLE, WARD, WEIGHTED, Tree
 from sqlclust.runtime.arrays import Bools, Floats
-from sqlclust.runtime.jit import kernel, small_job
+from sqlclust.runtime.jit import kernel
 from sqlclust.runtime.job import checkpoint, current_job
 from sqlclust.runtime.lanes import bits, load, lowest_bit
 from sqlclust.runtime.twin import formula, interpreted_as, lean
-
-STEPS_PER_MERGE = 80  # of a small job, in NumPy
 
 
 def blank_tree(merges: int) -> Tree:
@@ -22,8 +20,7 @@ def blank_tree(merges: int) -> Tree:
 def matrix_tree(matrix: Floats, weights: Floats, method: int) -> Tree:
     """`agglomerate` for one matrix, which it uses up."""
     tree = blank_tree(len(weights) - 1)
-    with small_job(STEPS_PER_MERGE * len(weights)):
-        agglomerate(matrix, weights.copy(), method, tree, current_job().stop)
+    agglomerate(matrix, weights.copy(), method, tree, current_job().stop)
     checkpoint()
     return tree
 

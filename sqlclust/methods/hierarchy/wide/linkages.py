@@ -4,6 +4,7 @@ import numpy as np
 
 from sqlclust.geometry.kdtree import keys_to_distances, norm_of
 from sqlclust.geometry.metric import COSINE, HAVERSINE, SQEUCLIDEAN, Metric
+from sqlclust.geometry.packed import packed_if_faster
 from sqlclust.methods.hierarchy.edges import tree_from_edges
 from sqlclust.methods.hierarchy.matrix import matrix_tree
 from sqlclust.methods.hierarchy.tree import CENTROID, COMPLETE, SINGLE, WARD, Tree
@@ -48,6 +49,7 @@ def wide_bytes(n: int, columns: int, metric: Metric, method: int) -> int:
 
 def wide_tree(coords: Floats, weights: Floats, metric: Metric, method: int) -> Tree:
     """The tree of two or more points."""
+    coords, metric = packed_if_faster(coords, metric)
     if method == SINGLE:
         tree = single_tree(coords, metric)
     elif _has_centres(metric, method):

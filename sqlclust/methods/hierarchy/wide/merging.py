@@ -89,7 +89,7 @@ def merge_centres(
             return count
         for k in range(count):
             slots[k] = tiles.slots[progress.spent[k]]
-        search(np.int64(0), count, slots, no_owners, tiles, clusters, lists, None)
+        search(np.int64(0), count, slots, no_owners, tiles, clusters, lists, None, stop)
 
 
 @lean

@@ -10,8 +10,9 @@ from sqlclust.methods.hierarchy.tree import WARD
 from sqlclust.methods.hierarchy.wide.clusters import Clusters, centre_distance
 from sqlclust.methods.hierarchy.wide.shortlists import Shortlists, clear, close, offer
 from sqlclust.methods.hierarchy.wide.tiles import Tiles
-from sqlclust.runtime.arrays import Array, Ints
+from sqlclust.runtime.arrays import Array, Bools, Ints
 from sqlclust.runtime.jit import kernel
+from sqlclust.runtime.job import checkpoint, current_job
 from sqlclust.runtime.lanes import bits, load, lowest_bit, store
 from sqlclust.runtime.parallel import run_blocks
 from sqlclust.runtime.twin import formula, lean
@@ -40,25 +41,39 @@ def search_all(
     least, most = np.minimum.reduceat(owners, starts), np.maximum.reduceat(owners, starts)
     sole_owners = np.where(least == most, least, -1)
     task = _BLOCK * max(1, min(_TERMS_PER_TASK // tiles.rows.size, len(slots) // (8 * _BLOCK)))
-    run_blocks(search, len(slots), task, slots, sole_owners, tiles, clusters, lists, norm, stage=stage)
+    run_blocks(
+        search,
+        len(slots),
+        task,
+        slots,
+        sole_owners,
+        tiles,
+        clusters,
+        lists,
+        norm,
+        current_job().stop,
+        stage=stage,
+    )
+    checkpoint()
 
 
 @kernel
 def search(
     start: Any,
-    stop: int,
+    end: int,
     slots: Ints,
     sole_owners: Ints,
     tiles: Tiles,
     clusters: Clusters,
     lists: Shortlists,
     norm: Metric | None,
+    stop: Bools,
 ) -> None:
     numbers = np.empty((_BLOCK + 4, tiles.panels.shape[2]), tiles.rows.dtype)
     reach, picked = np.empty((_BLOCK, 3), tiles.rows.dtype), np.empty(_BLOCK + 1, np.int64)
-    for first in range(start, stop, _BLOCK):
-        block = slots[first : min(first + _BLOCK, stop)]
-        _search_block(block, sole_owners, tiles, clusters, lists, norm, numbers, reach, picked)
+    for first in range(start, end, _BLOCK):
+        block = slots[first : min(first + _BLOCK, end)]
+        _search_block(block, sole_owners, tiles, clusters, lists, norm, numbers, reach, picked, stop)
 
 
 @formula
@@ -98,6 +113,7 @@ def _search_block(
     numbers: Array,
     reach: Array,
     picked: Ints,
+    stop: Bools,
 ) -> None:
     width, groups = tiles.panels.shape[2], len(tiles.lows)
     for k in range(len(slots)):
@@ -110,6 +126,8 @@ def _search_block(
     area = width * width
     for turn in range(2 * span):
         group = (slots[0] // area) ^ (turn & (span - 1))
+        if stop[0]:
+            return
         if group >= groups:
             continue
         wanted, home = 0, 0

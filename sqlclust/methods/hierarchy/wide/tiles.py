@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sqlclust.geometry.formulas import PACKED_HAMMING
 from sqlclust.geometry.metric import Metric
 from sqlclust.geometry.panels import pack
 from sqlclust.methods.hierarchy.tree import WARD
@@ -58,10 +59,10 @@ def build_tiles(clusters: Clusters, norm: Metric | None) -> Tiles:
     slots[live] = np.arange(len(live))
     panels = pack(rows)
     box_leeway = np.fmax.reduce(leeway.reshape(-1, width), axis=1)
-    boxes = map(pack, _boxes(rows, width))
-    return Tiles(
-        rows, panels, next(boxes), next(boxes), leeway, box_leeway, live, slots, origin, scale, lightest
-    )
+    lows, highs = map(pack, _boxes(rows, width))
+    if norm is not None and norm.kind >= PACKED_HAMMING:
+        lows[:], highs[:] = -np.inf, np.inf
+    return Tiles(rows, panels, lows, highs, leeway, box_leeway, live, slots, origin, scale, lightest)
 
 
 def _extent(coords: Floats, origin: Floats) -> float:
