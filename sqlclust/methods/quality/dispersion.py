@@ -17,7 +17,8 @@ class Dispersion(NamedTuple):
     """One entry for each cluster that has points."""
 
     sizes: Floats
-    means: Floats  # from an origin among the points
+    origin: Floats  # one of the points
+    means: Floats  # from the origin
     radii: Floats  # the mean distance to the mean
     squares: Floats  # the sum of squared distances to the mean
 
@@ -42,7 +43,7 @@ def dispersion(coords: Floats, weights: Floats, labels: Ints) -> Dispersion:
         gaps -= shifts[labels]
         squared += gaps * gaps
     radii = totals_by(labels, weights * np.sqrt(squared)) / sizes
-    return Dispersion(sizes, means, radii, totals_by(labels, weights * squared))
+    return Dispersion(sizes, coords[anchors[:1]], means, radii, totals_by(labels, weights * squared))
 
 
 def davies_bouldin(clusters: Dispersion) -> float:
