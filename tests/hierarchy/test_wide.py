@@ -1,5 +1,7 @@
 """The linear-memory path for any metric and many columns."""
 
+import tracemalloc
+
 import fastcluster
 import numpy as np
 import pytest
@@ -11,8 +13,10 @@ from sqlclust.methods.hierarchy.build import build_tree
 from sqlclust.methods.hierarchy.tree import AVERAGE, COMPLETE, DIVISIVE, LINKAGES, SINGLE, WARD
 from sqlclust.methods.hierarchy.wide import linkages
 from sqlclust.methods.hierarchy.wide.linkages import wide_tree
+from sqlclust.methods.hierarchy.wide.single import single_tree
+from sqlclust.runtime.errors import CancelledError, SqlclustError
 from sqlclust.runtime.job import Job
-from tests.hierarchy.checker import check_tree
+from tests.hierarchy.checker import check_merges, check_tree, reference_distances
 from tests.hierarchy.samples import KINDS, sample, uneven_weights
 
 METHODS = range(DIVISIVE)
@@ -103,3 +107,39 @@ def test_threads_do_not_change_the_tree(method, small_matrix):
         with Job(threads=threads).running():
             trees.append(wide_tree(coords, np.ones(3000), plain_metric(kinds.EUCLIDEAN, 20), method))
     np.testing.assert_array_equal(*trees)
+
+
+@pytest.mark.parametrize("kind", [kinds.SQEUCLIDEAN, kinds.GOWER])
+def test_core_distances_give_mutual_reachability(kind):
+    coords, metric = sample(kind, 900, 14)
+    distances = reference_distances(coords, metric)
+    core = np.sort(distances)[:, 7]
+    reachability = np.maximum(distances, np.maximum.outer(core, core))
+    check_merges(single_tree(coords, metric, core), reachability, np.ones(900), SINGLE)
+
+
+def test_gower_takes_linear_memory():
+    coords, metric = sample(kinds.GOWER, 25_000)  # their condensed matrix is 2.5 GB
+    build_tree(coords[:5000], np.ones(5000), metric, COMPLETE)  # compiling is no part of it
+    tracemalloc.start()
+    tree = build_tree(coords, np.ones(25_000), metric, COMPLETE)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < linkages.wide_bytes(25_000, 5, metric, COMPLETE) < 250e6
+    assert tree.height[-1] == 1
+    with Job(memory_limit=5e7).running(), pytest.raises(SqlclustError, match="25,000 distinct rows needs"):
+        build_tree(coords, np.ones(25_000), metric, COMPLETE)
+
+
+@pytest.mark.parametrize("method", [SINGLE, AVERAGE, WARD])
+@pytest.mark.parametrize("stage", ["finding neighbours", "merging"])
+def test_a_cancel_ends_any_stage(method, stage, small_matrix):
+    class CancelledAtStage(Job):
+        def __setattr__(self, name, value):
+            super().__setattr__(name, value)
+            if name == "stage" and value == stage:
+                self.cancel()
+
+    coords, metric = sample(kinds.EUCLIDEAN, 1100, 14)
+    with CancelledAtStage().running(), pytest.raises(CancelledError):
+        wide_tree(coords, np.ones(1100), metric, method)

@@ -27,13 +27,16 @@ class Clusters(NamedTuple):
     following: Ints  # the next member, or -1
     lasts: Ints  # a cluster's last member
     masses: Floats  # each point's part of its cluster's weight
+    cores: Floats  # searches take no point as nearer to anything than this
 
 
 def singletons(coords: Floats, weights: Floats, method: int) -> Clusters:
     n = len(coords)
     masses = np.ones(n) if method in (WEIGHTED, MEDIAN) else weights.copy()
     numbers = (np.ones(n, np.int64), np.arange(n), np.full(n, -1), np.arange(n))
-    return Clusters(method, coords, np.zeros(coords.shape), np.zeros(n), masses.copy(), *numbers, masses)
+    return Clusters(
+        method, coords, np.zeros(coords.shape), np.zeros(n), masses.copy(), *numbers, masses, np.zeros(n)
+    )
 
 
 @formula(fastmath={"reassoc"})

@@ -49,7 +49,6 @@ def wide_bytes(n: int, columns: int, metric: Metric, method: int) -> int:
 
 def wide_tree(coords: Floats, weights: Floats, metric: Metric, method: int) -> Tree:
     """The tree of two or more points."""
-    coords, metric = packed_if_faster(coords, metric)
     if method == SINGLE:
         tree = single_tree(coords, metric)
     elif _has_centres(metric, method):
@@ -57,6 +56,7 @@ def wide_tree(coords: Floats, weights: Floats, metric: Metric, method: int) -> T
     elif method == COMPLETE and metric.kind <= HAVERSINE:
         tree = _tree_of_members(singletons(coords, weights, method), metric._replace(kind=SQEUCLIDEAN))
     else:
+        coords, metric = packed_if_faster(coords, metric)
         return _tree_of_members(singletons(coords, weights, method), metric)
     return tree._replace(
         height=np.sqrt(tree.height) if method >= WARD else keys_to_distances(tree.height, metric)

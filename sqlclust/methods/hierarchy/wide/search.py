@@ -41,19 +41,8 @@ def search_all(
     least, most = np.minimum.reduceat(owners, starts), np.maximum.reduceat(owners, starts)
     sole_owners = np.where(least == most, least, -1)
     task = _BLOCK * max(1, min(_TERMS_PER_TASK // tiles.rows.size, len(slots) // (8 * _BLOCK)))
-    run_blocks(
-        search,
-        len(slots),
-        task,
-        slots,
-        sole_owners,
-        tiles,
-        clusters,
-        lists,
-        norm,
-        current_job().stop,
-        stage=stage,
-    )
+    arguments = (slots, sole_owners, tiles, clusters, lists, norm, current_job().stop)
+    run_blocks(search, len(slots), task, *arguments, stage=stage)
     checkpoint()
 
 
@@ -115,6 +104,7 @@ def _search_block(
     picked: Ints,
     stop: Bools,
 ) -> None:
+    """`numbers` has four rows for a panel's distances, then one per query for a group's boxes."""
     width, groups = tiles.panels.shape[2], len(tiles.lows)
     for k in range(len(slots)):
         clear(lists, tiles.clusters[slots[k]], np.inf)
@@ -211,11 +201,14 @@ def _confirm(
         target = tiles.clusters[other]
         if screened[lane] >= _within(reach, k, tiles.leeway[other]):
             continue
-        if clusters.owners[target] == clusters.owners[query]:
+        core = max(clusters.cores[query], clusters.cores[target])
+        if clusters.owners[target] == clusters.owners[query] or core >= lists.floors[query]:
             continue
         value = centre_distance(clusters, query, target) if norm is None else screened[lane]
-        offer(lists, query, value, target, clusters.counts[target])
-        if norm is None:
+        offer(lists, query, max(value, core), target, clusters.counts[target])
+        if lists.floors[query] <= clusters.cores[query]:
+            reach[k, 0] = -np.inf
+        elif norm is None:
             _narrow(reach, k, lists.floors[query], query, tiles, clusters)
         else:
             reach[k, 0] = lists.floors[query]

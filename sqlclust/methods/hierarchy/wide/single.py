@@ -4,6 +4,7 @@ import numpy as np
 
 from sqlclust.geometry.kdtree import norm_of
 from sqlclust.geometry.metric import Metric
+from sqlclust.geometry.packed import packed_if_faster
 from sqlclust.geometry.spanning import find_root
 from sqlclust.methods.hierarchy.edges import tree_from_edges
 from sqlclust.methods.hierarchy.tree import SINGLE, Tree
@@ -18,10 +19,16 @@ from sqlclust.runtime.job import checkpoint
 _ROOM = 4
 
 
-def single_tree(coords: Floats, metric: Metric) -> Tree:
-    """Heights are squared for straight lines."""
+def single_tree(coords: Floats, metric: Metric, core: Floats | None = None) -> Tree:
+    """Heights are keys: squared for straight lines.
+
+    `core` holds a key per point. An edge then counts as no shorter than the core of either end.
+    """
+    coords, metric = packed_if_faster(coords, metric)
     n, norm = len(coords), norm_of(metric)
     clusters, lists = singletons(coords, np.ones(n), SINGLE), empty_shortlists(n, _ROOM)
+    if core is not None:
+        clusters.cores[:] = core
     tiles = build_tiles(clusters, norm)
     ends, heights = np.empty((2, n - 1), np.uint32), np.empty(n - 1)
     parents, doubtful = np.arange(n, dtype=np.uint32), np.ones(n, np.bool_)
