@@ -1,16 +1,18 @@
 """sqlclust sql"""
 
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
 import typer
-from duckdb import DuckDBPyConnection
+from duckdb import DuckDBPyConnection, TransactionException
 
 from sqlclust.cli.database import IN_MEMORY, Database, open_database
-from sqlclust.cli.exits import USAGE, fail
+from sqlclust.cli.exits import FAILED, USAGE, fail
 from sqlclust.cli.output import Format, FormatOption, OutputOption, write_result
 from sqlclust.cli.progress import run_watched
+from sqlclust.cli.statements import failing_safely
 
 
 def add_to(app: typer.Typer) -> None:
@@ -21,26 +23,41 @@ def sql(
     query: Annotated[
         str | None, typer.Argument(help="One or more statements; - reads standard input.")
     ] = None,
-    file: Annotated[Path | None, typer.Option("--file", "-f", help="A UTF-8 file of statements.")] = None,
+    file: Annotated[
+        Path | None,
+        typer.Option("--file", "-f", exists=True, dir_okay=False, help="A UTF-8 file of statements."),
+    ] = None,
     database: Database = IN_MEMORY,
     param: Annotated[list[str] | None, typer.Option("--param", "-p", help="NAME=VALUE, for $NAME.")] = None,
     kind: FormatOption = None,
     output: OutputOption = None,
     read_only: Annotated[bool, typer.Option("--read-only", help="Open the database read-only.")] = False,
 ) -> None:
-    """Run SQL, stopping at the first error, and show the last statement's result."""
+    """Run SQL, stopping at the first error, and show the last statement's result.
+
+    Exit codes: 0 done; 1 a statement failed; 2 wrong usage, and nothing ran; 3 a database could not be
+    reached or timed out, and trying again may work; 130 interrupted.
+    """
     if (query is None) == (file is None):
         fail("give either a query or --file.", USAGE)
-    if any("=" not in pair for pair in param or []):
-        fail("--param takes NAME=VALUE.", USAGE)
-    try:
-        text = file.read_text(encoding="utf-8-sig") if file else sys.stdin.read() if query == "-" else query
-    except UnicodeDecodeError:
-        fail(f"{file} is not UTF-8. Save it as UTF-8.", USAGE)
-    values = {name.lower(): value for name, _, value in (pair.partition("=") for pair in param or [])}
-    connection = open_database(database, read_only)
-    run_watched(connection, lambda: run_script(connection, text or "", values, kind, output))
-    connection.close()
+    pairs = [pair.partition("=") for pair in param or []]
+    values = {name.lower(): value for name, _, value in pairs}
+    if not all(name.isidentifier() and equals for name, equals, _ in pairs) or len(values) < len(pairs):
+        fail("--param takes NAME=VALUE, once for each name.", USAGE)
+    text = (
+        query
+        if query not in (None, "-")
+        else _decoded(file.read_bytes() if file else sys.stdin.buffer.read())
+    )
+    with open_database(database, read_only) as connection:
+        run_watched(connection, lambda: run_script(connection, text or "", values, kind, output))
+
+
+def _decoded(script: bytes) -> str:
+    with suppress(UnicodeDecodeError):
+        if b"\0" not in script:  # which UTF-16 is full of, and where DuckDB would stop reading
+            return script.decode("utf-8-sig")
+    fail("the SQL is not UTF-8. Save it as UTF-8.", USAGE)
 
 
 def run_script(
@@ -50,15 +67,28 @@ def run_script(
     kind: Format | None,
     output: Path | None,
 ) -> None:
-    statements = connection.extract_statements(text)
-    # Before anything runs, so that a slip cannot leave a job half done.
+    # What can be checked is checked before anything runs, so that a slip cannot leave a job half done.
+    with failing_safely(text):
+        statements = connection.extract_statements(text)
+    if not statements:
+        fail("the SQL has no statement.", USAGE)
     wanted = {name.lower() for statement in statements for name in statement.named_parameters}
     for name in sorted(wanted ^ set(values)):
-        fault = f"needs --param {name}=VALUE" if name in wanted else f"has no ${name}"
-        fail(f"the SQL {fault}.", USAGE)
+        if name.isdigit():
+            fail("the SQL has a ? or $1. Name it, as in $day, and give --param day=VALUE.", USAGE)
+        fail(f"the SQL needs --param {name}=VALUE." if name in wanted else f"the SQL has no ${name}.", USAGE)
+    if output and not output.resolve().parent.is_dir():
+        fail(f"there is no folder {output.parent}.", USAGE)
+
     for position, statement in enumerate(statements, 1):
         bound = {name: values[name.lower()] for name in statement.named_parameters} or None
-        if position < len(statements):
-            connection.execute(statement, bound).fetchall()
-        elif (result := connection.sql(statement, params=bound)) is not None:
-            write_result(result, kind, output)
+        with failing_safely(text, f"statement {position} of {len(statements)}: " * (len(statements) > 1)):
+            if position < len(statements):
+                connection.execute(statement, bound).fetchall()
+            elif (result := connection.sql(statement, params=bound)) is not None:
+                write_result(result, kind, output)
+            elif output:
+                fail(f"the SQL ran, but its last statement has no result to write to {output}.", FAILED)
+    with suppress(TransactionException):
+        connection.execute("ROLLBACK").fetchall()
+        fail("the SQL ends inside a transaction, which was rolled back. Add COMMIT.", FAILED)

@@ -1,0 +1,21 @@
+"""Running users' SQL for a command, so that a failure has the right exit code and shows no password."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import duckdb
+
+from sqlclust.cli.exits import FAILED, UNAVAILABLE, fail
+from sqlclust.odbc.faults import RETRY
+from sqlclust.odbc.secrets import safe_message
+
+
+@contextmanager
+def failing_safely(sql: str, place: str = "") -> Iterator[None]:
+    try:
+        yield
+    except duckdb.InterruptException:
+        raise
+    except duckdb.Error as fault:
+        message = safe_message(str(fault).removeprefix("Invalid Input Error: "), sql)
+        fail(place + message, UNAVAILABLE if RETRY in message else FAILED)

@@ -1,0 +1,127 @@
+"""Browsing a remote database."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from sqlclust.features.table import Table
+from sqlclust.functions.arguments import Arguments
+from sqlclust.functions.declaration import Function, Output, Parameter, Result, Shape
+from sqlclust.functions.kinds import Integer, Text
+
+TOPIC = "ODBC"
+CONNECTION = Parameter(
+    "connection",
+    Text(),
+    "A NAME that the variable `SQLCLUST_ODBC_NAME` defines, a DSN, an ODBC string or a SQLAlchemy URL.",
+    required=True,
+    secret=True,
+)
+REMOTE = Parameter("remote", Text(), "The remote table, such as `'dbo.ClusterData'`.", required=True)
+TIMEOUT = Parameter(
+    "timeout",
+    Integer(1, 1_000_000),
+    "Seconds to wait for the login, and for each statement. Without it: 15, and no limit.",
+)
+
+
+def list_sources(table: Table, args: Arguments) -> Result:
+    from sqlclust.odbc.browsing import sources
+
+    return _by_column(("name", "kind", "driver"), sources())
+
+
+def list_databases(table: Table, args: Arguments) -> Result:
+    from sqlclust.odbc.link import linked
+
+    with linked(args.connection, args.timeout) as link:
+        return {"name": sorted(link.dialect.databases())}
+
+
+def list_tables(table: Table, args: Arguments) -> Result:
+    from sqlclust.odbc.link import linked
+
+    with linked(args.connection, args.timeout) as link:
+        rows = sorted(link.dialect.tables(), key=lambda row: (row[0] or "", row[1]))
+    return _by_column(("schema", "name", "kind"), rows)
+
+
+def list_columns(table: Table, args: Arguments) -> Result:
+    from sqlclust.odbc.browsing import columns_of
+    from sqlclust.odbc.link import linked
+    from sqlclust.odbc.names import parse_name
+
+    with linked(args.connection, args.timeout) as link:
+        columns = columns_of(link, link.dialect.resolve(parse_name(args.remote)))
+    return {
+        "position": np.arange(1, len(columns) + 1),
+        "name": [column.name for column in columns],
+        "type": [column.type for column in columns],
+        "nullable": np.array([column.nullable for column in columns]),
+    }
+
+
+def _by_column(names: Sequence[str], rows: Sequence[Sequence[Any]]) -> Result:
+    return {name: [row[index] for row in rows] for index, name in enumerate(names)}
+
+
+FUNCTIONS = (
+    Function(
+        name="odbc_sources",
+        topic=TOPIC,
+        summary="Lists the named connections, DSNs and ODBC drivers on this machine.",
+        parameters=(),
+        columns=(
+            Output("name", "VARCHAR", "What to give as `connection`; for a driver, as `Driver=` in it."),
+            Output("kind", "VARCHAR", "`name`, `dsn` or `driver`."),
+            Output("driver", "VARCHAR", "The driver; NULL for a named connection."),
+        ),
+        example="FROM odbc_sources() WHERE kind = 'name'",
+        run=list_sources,
+        shape=Shape.NO_SOURCE,
+        external=True,
+    ),
+    Function(
+        name="odbc_databases",
+        topic=TOPIC,
+        summary="Lists the databases on a server that the login may use.",
+        parameters=(CONNECTION, TIMEOUT),
+        columns=(Output("name", "VARCHAR", "The database."),),
+        example="FROM odbc_databases('warehouse')",
+        run=list_databases,
+        shape=Shape.NO_SOURCE,
+        external=True,
+    ),
+    Function(
+        name="odbc_tables",
+        topic=TOPIC,
+        summary="Lists the tables and views of a remote database.",
+        parameters=(CONNECTION, TIMEOUT),
+        columns=(
+            Output("schema", "VARCHAR", "Its schema."),
+            Output("name", "VARCHAR", "The table or view."),
+            Output("kind", "VARCHAR", "`table` or `view`."),
+        ),
+        example="FROM odbc_tables('warehouse')",
+        run=list_tables,
+        shape=Shape.NO_SOURCE,
+        external=True,
+    ),
+    Function(
+        name="odbc_columns",
+        topic=TOPIC,
+        summary="Lists the columns of a remote table or view.",
+        parameters=(CONNECTION, REMOTE, TIMEOUT),
+        columns=(
+            Output("position", "INTEGER", "From 1."),
+            Output("name", "VARCHAR", "The column."),
+            Output("type", "VARCHAR", "Its type on the server."),
+            Output("nullable", "BOOLEAN", "Whether it takes NULL."),
+        ),
+        example="FROM odbc_columns('warehouse', 'stores')",
+        run=list_columns,
+        shape=Shape.NO_SOURCE,
+        external=True,
+    ),
+)

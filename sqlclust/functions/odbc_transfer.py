@@ -1,0 +1,171 @@
+"""odbc_import and odbc_export."""
+
+import re
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from sqlclust.features.table import Table
+from sqlclust.functions.arguments import Arguments
+from sqlclust.functions.declaration import Function, Output, Parameter, Result, Shape
+from sqlclust.functions.kinds import Boolean, Choice, ColumnList, TableName, Text
+from sqlclust.functions.odbc import CONNECTION, REMOTE, TIMEOUT, TOPIC
+from sqlclust.functions.streaming import Plan, Streamed
+from sqlclust.runtime.errors import SqlclustError
+from sqlclust.runtime.job import current_job
+
+_ACTS_ONCE = re.compile(r"(?s)(?>\s|--[^\n]*|/\*.*?\*/)*+(explain\s+analy[sz]e\s+)?call\b", re.IGNORECASE)
+_ONCE = (
+    "Write it as `CALL`, which acts exactly once; a `SELECT` is refused. "
+    "It commits on its own, outside the caller's transaction."
+)
+
+
+class RemoteColumns(ColumnList):
+    """Gives a function of the remote table's columns, which are not known until it connects."""
+
+    def read(self, value: Any, columns: Sequence[str]) -> Any:
+        return partial(self._choose, value) if isinstance(value, str | list) else None
+
+    def _choose(self, value: Any, columns: Sequence[str]) -> list[str]:
+        try:
+            chosen: list[str] | None = super().read(value, columns)
+        except SqlclustError as fault:
+            raise SqlclustError(f"cols {fault}") from None
+        if not chosen:
+            raise SqlclustError(f"cols must be {self.describe()}.")
+        return chosen
+
+
+class _Chunks:
+    """A pass that hands each chunk to `take`."""
+
+    def __init__(self, take: Any) -> None:
+        self.absorb = take
+
+    def summarise(self, chunk: Table) -> Any:
+        return [column.array for column in chunk.columns.values()]
+
+    def total(self) -> None:
+        return None
+
+
+def _require_call(statement: str) -> None:
+    if not _ACTS_ONCE.match(statement):
+        raise SqlclustError(
+            "must be run as CALL, which acts once. A SELECT can run again at each fetch, or never."
+        )
+
+
+def run_import(table: Table, args: Arguments) -> Result:
+    from sqlclust.odbc.link import driver_manager, linked
+
+    _require_call(table.columns["statement"].array[0].as_py())
+    driver_manager()  # first, for its message
+    from sqlclust.odbc.importing import import_table
+
+    with closing(current_job().connection()) as home, linked(args.connection, args.timeout) as link:
+        name, rows = import_table(link, home, args.remote, args.local, args.cols, args.mode)
+    return {"target": [name], "rows": np.array([rows])}
+
+
+def plan_export(args: Arguments) -> Plan:
+    from sqlclust.odbc.link import driver_manager, linked
+
+    described: list[Any] = []
+    yield _Chunks(described.extend)
+    statement, types = (array[0].as_py() for array in described)
+    _require_call(statement)
+    driver_manager()
+    from sqlclust.odbc.exporting import Export, export_table
+    from sqlclust.odbc.spool import Spool
+    from sqlclust.odbc.staging import SourceColumn
+
+    by_name = {name: SourceColumn(name, kind, index) for index, (name, kind) in enumerate(types, 1)}
+    columns = [by_name[name] for name in args.cols or by_name]
+    with closing(Spool()) as spool:
+        yield _Chunks(spool.write)
+        with linked(args.connection, args.timeout) as link:
+            export = Export(spool, columns, args.mode, args.key or (), args.allow_empty)
+            name = export_table(link, args.remote, export)
+    return lambda _: {"target": [name], "rows": np.array([spool.rows])}
+
+
+def check_export(args: Arguments) -> None:
+    if args.mode == "upsert" and not args.key:
+        raise SqlclustError("mode 'upsert' needs key: the columns that say which rows are the same.")
+    if args.mode != "replace":
+        args.refuse("allow_empty", because="unless mode is 'replace'")
+    for name in args.key if args.key and args.cols else ():
+        if name not in args.cols:
+            raise SqlclustError(f"key names '{name}', which cols leaves out.")
+
+
+_OUTCOME = (
+    Output("target", "VARCHAR", "The table that was written."),
+    Output("rows", "BIGINT", "The rows that were copied."),
+)
+
+FUNCTIONS = (
+    Function(
+        name="odbc_import",
+        topic=TOPIC,
+        summary="Copies a remote table, some of its columns or a query's result into a local table.",
+        details=_ONCE,
+        parameters=(
+            CONNECTION,
+            replace(REMOTE, text="A remote table, or a query in the server's own SQL."),
+            Parameter(
+                "local", Text(), "The table to fill, in the current schema. Without it: the remote's name."
+            ),
+            Parameter("cols", RemoteColumns(), "The columns of the remote table to copy. Without it: all."),
+            Parameter(
+                "mode",
+                Choice("append", "replace"),
+                "Without it, the table is created, or filled if it is empty. `replace` makes it anew.",
+            ),
+            TIMEOUT,
+        ),
+        columns=_OUTCOME,
+        example="CALL odbc_import('warehouse', 'stores', 'stores', cols => 'name, lat, lon')",
+        run=run_import,
+        shape=Shape.NO_SOURCE,
+        template="odbc_import",
+        external=True,
+    ),
+    Function(
+        name="odbc_export",
+        topic=TOPIC,
+        summary="Writes a table to SQL Server or PostgreSQL in one transaction, matching columns by name.",
+        details=_ONCE,
+        parameters=(
+            Parameter("source", TableName(), "The rows to write.", required=True),
+            CONNECTION,
+            REMOTE,
+            Parameter(
+                "mode",
+                Choice("append", "replace", "upsert"),
+                "Without it, a table that holds rows is refused. A missing table is always created.",
+            ),
+            Parameter(
+                "key",
+                ColumnList(),
+                "Columns that must be unique: `upsert` matches on them, and they are a new table's key.",
+            ),
+            Parameter("cols", ColumnList(), "The columns to write. Without it: all."),
+            Parameter("allow_empty", Boolean(), "Whether an empty source may `replace` rows.", default=False),
+            TIMEOUT,
+        ),
+        columns=_OUTCOME,
+        example="CALL odbc_export('geodata', 'warehouse', 'places', mode => 'replace')",
+        run=Streamed(plan_export, passes=2),
+        shape=Shape.NO_SOURCE,
+        check=check_export,
+        template="odbc_export",
+        external=True,
+    ),
+)

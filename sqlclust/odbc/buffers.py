@@ -1,0 +1,50 @@
+"""Between Arrow's packed UTF-8 and ODBC's padded UTF-16, a column at a time."""
+
+import numpy as np
+import pyarrow as pa
+
+from sqlclust.features.arrow import from_numpy
+from sqlclust.runtime.arrays import Array, Bools, Ints
+
+
+def unpadded(padded: Array, lengths: Ints) -> Array:
+    longest = lengths.max(initial=0)
+    return padded[:, :longest][np.arange(longest) < lengths[:, None]]
+
+
+def padded(units: Array, lengths: Ints) -> Array:
+    result = np.zeros((len(lengths), lengths.max(initial=0) + 1), units.dtype)
+    result[np.arange(result.shape[1]) < lengths[:, None]] = units
+    return result
+
+
+def to_arrow(kind: pa.DataType, units: Array, lengths: Ints, nulls: Bools) -> pa.Array:
+    """`units` are bytes, or UTF-16, which raises UnicodeError if it is not text."""
+    offsets = np.concatenate([[0], np.cumsum(lengths)])
+    if units.dtype == np.uint8 or units.max(initial=0) < 0x80:
+        data = units.astype(np.uint8, copy=False).tobytes()
+    else:
+        data = units.tobytes().decode("utf-16-le").encode()
+        is_half = (units & 0xF800) == 0xD800  # of a pair, which makes four bytes
+        sizes = np.uint8(1) + (units >= 0x80) + ((units >= 0x800) & ~is_half)
+        offsets = np.concatenate([[0], np.cumsum(sizes, dtype=np.int64)])[offsets]
+    buffers = [from_numpy(nulls, nulls).buffers()[0], pa.py_buffer(offsets), pa.py_buffer(data)]
+    return pa.Array.from_buffers(kind, len(lengths), buffers)
+
+
+def offsets_of(array: pa.Array) -> Ints:
+    """Of a large_string or large_binary array."""
+    return np.frombuffer(array.buffers()[1], np.int64, len(array) + 1, 8 * array.offset)
+
+
+def from_arrow(array: pa.Array) -> tuple[Array, Ints]:
+    """The units and each value's count of them: UTF-16 for large_string, bytes for large_binary."""
+    offsets = offsets_of(array)
+    data = np.frombuffer(array.buffers()[2] or b"", np.uint8)[offsets[0] : offsets[-1]]
+    if array.type == pa.large_binary():
+        return data, np.diff(offsets)
+    if data.max(initial=0) < 0x80:
+        return data.astype(np.uint16), np.diff(offsets)
+    counts = ((data & 0xC0) != 0x80).astype(np.uint8) + (data >= 0xF0)
+    ends = np.concatenate([[0], np.cumsum(counts, dtype=np.int64)])[offsets - offsets[0]]
+    return np.frombuffer(data.tobytes().decode().encode("utf-16-le"), np.uint16), np.diff(ends)

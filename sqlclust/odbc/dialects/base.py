@@ -1,0 +1,111 @@
+"""Reading from any ODBC database, and what a database must add for us to write to it."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
+
+from sqlclust.odbc.fitting import Fit
+from sqlclust.odbc.names import Name, quoted
+from sqlclust.runtime.errors import SqlclustError
+
+_QUOTE_CHARACTER = 29
+
+
+@dataclass(frozen=True)
+class RemoteColumn:
+    name: str
+    type: str
+    nullable: bool
+    fit: Fit = field(default_factory=Fit)
+    identity: bool = False
+    computed: bool = False
+
+
+class Dialect:
+    def __init__(self, link: Any) -> None:
+        self.link = link
+
+    def set_up(self) -> None:
+        """Runs before the transaction starts."""
+
+    def quote(self, *parts: str) -> str:
+        mark = self.link.connection.getinfo(_QUOTE_CHARACTER).strip() or '"'
+        return ".".join(quoted(part, mark * 2) for part in parts)
+
+    def databases(self) -> list[str]:
+        with self.link.cursor() as cursor:
+            return [row[0] for row in cursor.tables(catalog="%", schema="", table="") if row[0]]
+
+    def tables(self) -> list[Sequence[str]]:
+        """Schema, name, and 'table' or 'view'."""
+        with self.link.cursor() as cursor:
+            return [(row[1], row[2], row[3].lower()) for row in cursor.tables(tableType="TABLE,VIEW")]
+
+    def resolve(self, name: Name) -> Name:
+        """The name as the server stores it."""
+        return name
+
+    def columns(self, name: Name) -> list[RemoteColumn]:
+        """Empty if there is no such table."""
+        parts = dict(zip(("table", "schema", "catalog"), reversed(name), strict=False))
+        with self.link.cursor() as cursor:
+            rows = cursor.columns(**parts).fetchall()
+        # The driver takes the name as a pattern.
+        return [RemoteColumn(r[3], r[5], bool(r[10])) for r in rows if r[2].lower() == name[-1].lower()]
+
+    def probe(self, query: str) -> str | None:
+        """A query of no rows that gives the types, where `exact` must know them beforehand."""
+        return None
+
+    def exact(self, query: str, types: Sequence[str]) -> str:
+        """The query, changed so that the driver alters no value."""
+        return query
+
+
+class Writable(Dialect, ABC):
+    """Rows go to a temporary table first, the stage, with columns n (the row's number), c0, c1, ..."""
+
+    STAGE: ClassVar[str]
+    TYPES: ClassVar[dict[str, str]]  # for a new table, by DuckDB's type
+    LONGEST_NAME: ClassVar[tuple[int, str, str]]  # bytes, their encoding, and the limit in words
+
+    def check_name(self, name: str) -> None:
+        most, encoding, in_words = self.LONGEST_NAME
+        if len(name.encode(encoding)) > most:
+            raise SqlclustError(f"the name '{name}' is longer than the server's {in_words}.")
+
+    def type_for(self, local_type: str, text_type: str) -> str | None:
+        if local_type.startswith("DECIMAL") and local_type.endswith(")"):
+            return local_type.lower()
+        return text_type if is_text(local_type) else self.TYPES.get(local_type)
+
+    @abstractmethod
+    def text_type(self, longest: int, text_keys: int) -> str:
+        """`text_keys` is the number of text columns in the key if this is one of them, else 0."""
+
+    @abstractmethod
+    def create_stage(self, table: str, columns: str) -> str: ...
+
+    @abstractmethod
+    def lock(self, table: str, appending: bool) -> None:
+        """Keeps other writers out until the commit."""
+
+    @abstractmethod
+    def first_row(self, query: str) -> str: ...
+
+    @abstractmethod
+    def cascades(self, name: Name) -> list[str]:
+        """The other tables whose rows a DELETE would remove or change."""
+
+    @abstractmethod
+    def update(self, table: str, assignments: str, matching: str) -> str:
+        """The table is t and the stage s."""
+
+    @abstractmethod
+    def insert(self, table: str, columns: str, rows: str, identity: bool) -> str: ...
+
+
+def is_text(local_type: str) -> bool:
+    return bool(re.fullmatch(r"VARCHAR|JSON|BIT|GEOMETRY|ENUM\(.*\)", local_type, re.DOTALL))

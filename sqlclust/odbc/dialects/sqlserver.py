@@ -1,0 +1,141 @@
+"""SQL Server and Azure SQL."""
+
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+from sqlclust.odbc import fitting
+from sqlclust.odbc.dialects.base import RemoteColumn, Writable
+from sqlclust.odbc.names import Name, quoted
+
+_KEY_CHARACTERS = 400  # of the 450 that a clustered key holds; the rest is for its other columns
+
+_FIXED: dict[str, fitting.Fit] = {
+    "bit": fitting.Bit(),
+    "tinyint": fitting.Whole(0, 255),
+    "smallint": fitting.Whole.of_bits(16),
+    "int": fitting.Whole.of_bits(32),
+    "bigint": fitting.Whole.of_bits(64),
+    "money": fitting.Exact(19, 4, "922337203685477.5807"),
+    "smallmoney": fitting.Exact(10, 4, "214748.3647"),
+    "real": fitting.Floating("FLOAT"),
+    "float": fitting.Floating("DOUBLE"),
+    "date": fitting.Day(),
+    "time": fitting.TimeOfDay(),
+    "datetime": fitting.Moment(digits=3, first="1753-01-01"),
+    "smalldatetime": fitting.Moment(digits=3, first="1900-01-01", last="2079-06-06 23:59:29"),
+    "datetime2": fitting.Moment(),
+    "datetimeoffset": fitting.Moment(zone="+00:00"),
+    "uniqueidentifier": fitting.Guid(),
+    "image": fitting.Binary(),
+    "ntext": fitting.Text(),
+}
+
+
+class SqlServer(Writable):
+    STAGE = "#sqlclust_stage"
+    LONGEST_NAME = (256, "utf-16-le", "128 characters")
+    TYPES: ClassVar = {
+        "BOOLEAN": "bit",
+        "UTINYINT": "tinyint",
+        **dict.fromkeys(["TINYINT", "SMALLINT"], "smallint"),
+        **dict.fromkeys(["USMALLINT", "INTEGER"], "int"),
+        **dict.fromkeys(["UINTEGER", "BIGINT"], "bigint"),
+        "UBIGINT": "decimal(20,0)",
+        **dict.fromkeys(["HUGEINT", "UHUGEINT"], "decimal(38,0)"),
+        "FLOAT": "real",
+        "DOUBLE": "float",
+        "DATE": "date",
+        "TIME": "time(6)",
+        "TIME_NS": "time(7)",
+        **dict.fromkeys(["TIMESTAMP_S", "TIMESTAMP_MS", "TIMESTAMP"], "datetime2(6)"),
+        "TIMESTAMP_NS": "datetime2(7)",
+        "TIMESTAMP WITH TIME ZONE": "datetimeoffset(6)",
+        "UUID": "uniqueidentifier",
+        "BLOB": "varbinary(max)",
+    }
+
+    def set_up(self) -> None:
+        # Any error ends the transaction, and no value is cut, whatever the server's or driver's defaults.
+        self.link.run("SET XACT_ABORT, NOCOUNT ON; SET ANSI_WARNINGS ON; SET TEXTSIZE 2147483647")
+
+    def quote(self, *parts: str) -> str:
+        return ".".join(quoted(part, "[]") for part in parts)
+
+    def databases(self) -> list[str]:
+        return [
+            name for (name,) in self.link.run("SELECT name FROM sys.databases WHERE HAS_DBACCESS(name) = 1")
+        ]
+
+    def tables(self) -> list[Sequence[str]]:
+        return self.link.run(
+            "SELECT SCHEMA_NAME(schema_id), name, CASE type WHEN 'U' THEN 'table' ELSE 'view' END "
+            "FROM sys.objects WHERE type IN ('U', 'V') AND is_ms_shipped = 0"
+        )
+
+    def columns(self, name: Name) -> list[RemoteColumn]:
+        # An alias type goes by its base type, which geography and its kin do not have.
+        query = (
+            "SELECT c.name, COALESCE(b.name, u.name) AS type, c.max_length AS bytes, c.precision, c.scale, "
+            "CAST(COLLATIONPROPERTY(c.collation_name, 'CodePage') AS int) AS code_page, "
+            f"c.is_nullable, c.is_identity, c.is_computed FROM {self._view(name, 'all_columns')} AS c "
+            f"LEFT JOIN {self._view(name, 'types')} AS b ON b.user_type_id = c.system_type_id "
+            f"LEFT JOIN {self._view(name, 'types')} AS u ON u.user_type_id = c.user_type_id "
+            "WHERE c.object_id = OBJECT_ID(?) ORDER BY c.column_id"
+        )
+        return [_column(row) for row in self.link.run(query, self.quote(*name))]
+
+    def cascades(self, name: Name) -> list[str]:
+        query = (
+            f"SELECT o.name FROM {self._view(name, 'foreign_keys')} AS k "
+            f"JOIN {self._view(name, 'objects')} AS o ON o.object_id = k.parent_object_id "
+            "WHERE k.referenced_object_id = OBJECT_ID(?) AND k.parent_object_id <> k.referenced_object_id "
+            "AND k.delete_referential_action <> 0 AND k.is_disabled = 0"
+        )
+        return [child for (child,) in self.link.run(query, self.quote(*name))]
+
+    def _view(self, name: Name, view: str) -> str:
+        return self.quote(*name[:-2], "sys", view)
+
+    def text_type(self, longest: int, text_keys: int) -> str:
+        if text_keys:
+            return f"nvarchar({_KEY_CHARACTERS // text_keys})"
+        return "nvarchar(4000)" if longest <= 4000 else "nvarchar(max)"
+
+    def create_stage(self, table: str, columns: str) -> str:
+        # The columns keep their types and collations. The union keeps IDENTITY from being copied too.
+        head = f"SELECT TOP (0) {columns}"
+        return f"{head} INTO {self.STAGE} FROM {table} UNION ALL {head} FROM {table}"
+
+    def lock(self, table: str, appending: bool) -> None:
+        # Also for an append: a READ COMMITTED scan that is under way could see a part of it.
+        self.link.run(f"SELECT TOP (1) 1 FROM {table} WITH (TABLOCKX, HOLDLOCK)")
+
+    def first_row(self, query: str) -> str:
+        return query.replace("SELECT", "SELECT TOP (1)", 1)
+
+    def update(self, table: str, assignments: str, matching: str) -> str:
+        return f"UPDATE t SET {assignments} FROM {table} AS t JOIN {self.STAGE} AS s ON {matching}"
+
+    def insert(self, table: str, columns: str, rows: str, identity: bool) -> str:
+        statement = f"INSERT INTO {table} ({columns}) {rows}"
+        switch = f"SET IDENTITY_INSERT {table}"
+        return f"{switch} ON; {statement}; {switch} OFF" if identity else statement
+
+
+def _column(row: Any) -> RemoteColumn:
+    size = None if row.bytes < 0 else row.bytes
+    fit, detail = _FIXED.get(row.type, fitting.Fit()), ""
+    if row.type in ("nchar", "nvarchar"):
+        fit, detail = fitting.Text(size, "utf-16-le"), f"({size // 2 if size else 'max'})"
+    elif row.type in ("char", "varchar"):
+        fit, detail = fitting.Text(size, f"cp{row.code_page}"), f"({size or 'max'})"
+    elif row.type == "text":
+        fit = fitting.Text(None, f"cp{row.code_page}")
+    elif row.type in ("binary", "varbinary"):
+        fit, detail = fitting.Binary(size), f"({size or 'max'})"
+    elif row.type in ("decimal", "numeric"):
+        fit, detail = fitting.Exact(row.precision, row.scale), f"({row.precision},{row.scale})"
+    elif row.type in ("time", "datetime2", "datetimeoffset"):
+        detail = f"({row.scale})"
+    computed = row.is_computed or row.type == "timestamp"  # rowversion
+    return RemoteColumn(row.name, row.type + detail, row.is_nullable, fit, row.is_identity, computed)

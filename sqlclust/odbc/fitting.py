@@ -1,0 +1,175 @@
+"""Whether a value fits a remote column.
+
+A value waits for export as DuckDB's text for it, which loses nothing. `convert` gives DuckDB SQL that
+turns this text into what is sent, or into NULL if the column cannot hold it. `local_type` is the source's.
+"""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+FLOATS = ("FLOAT", "DOUBLE")
+_PLAIN_NUMBER = r"[+-]?(\d+\.?\d*|\.\d+)"
+
+
+class Fit:
+    """A type that the server reads from text or bytes by itself."""
+
+    advice: ClassVar[str] = ""
+
+    def convert(self, text: str, local_type: str) -> str:
+        return f"{text}::BLOB" if local_type == "BLOB" else _only(text, f"NOT contains({text}, chr(0))")
+
+
+class Bit(Fit):
+    def convert(self, text: str, local_type: str) -> str:
+        return rf"TRY_CAST(regexp_replace({text}, '^([01])\.0*$', '\1') AS BOOLEAN)"
+
+
+@dataclass
+class Exact(Fit):
+    precision: int
+    scale: int
+    most: str | None = None
+    advice = "If rounding is meant, round() it in the source."
+
+    def convert(self, text: str, local_type: str) -> str:
+        text = _as_number(text, local_type)
+        whole = rf"length(ltrim(regexp_extract({text}, '\d*(?:\.|$)'), '0').rtrim('.'))"
+        fraction = rf"length(rtrim(regexp_extract({text}, '\.(\d*)', 1), '0'))"
+        plain = _only(text, f"{whole} <= {self.precision - self.scale} AND {fraction} <= {self.scale}")
+        # A double's last bit is noise, as in 0.1 + 0.2. The same path spells out an exponent.
+        scale = min(max(self.scale, 0), 38 if self.precision <= 38 else 20)
+        rounded = f"TRY_CAST({text} AS DECIMAL({min(self.precision, 38)}, {scale}))::VARCHAR"
+        double = f"TRY_CAST({text} AS DOUBLE)"
+        near = _only(rounded, f"abs({rounded}::DOUBLE - {double}) <= {4e-16 if scale else 0} * abs({double})")
+        value = f"CASE WHEN regexp_full_match({text}, '{_PLAIN_NUMBER}') THEN {plain} ELSE {near} END"
+        if local_type in FLOATS:
+            value = f"coalesce({value}, {near})"
+        if self.most:
+            limits = f"-{self.most} - 0.0001 AND {self.most}"
+            return _only(value, f"TRY_CAST({text} AS DECIMAL(38, 4)) BETWEEN {limits}")
+        return value
+
+
+@dataclass
+class Whole(Fit):
+    least: int
+    most: int
+    advice = Exact.advice
+
+    @classmethod
+    def of_bits(cls, bits: int) -> "Whole":
+        return cls(-(2 ** (bits - 1)), 2 ** (bits - 1) - 1)
+
+    def convert(self, text: str, local_type: str) -> str:
+        exact = text if _is_integer(local_type) else Exact(19, 0).convert(text, local_type)
+        number = f"TRY_CAST({exact} AS BIGINT)"
+        return _only(number, f"{number} BETWEEN {self.least} AND {self.most}")
+
+
+@dataclass
+class Floating(Fit):
+    type: str
+
+    def convert(self, text: str, local_type: str) -> str:
+        text = _as_number(text, local_type)
+        number = f"TRY_CAST({text} AS {self.type})"
+        tests = f"isfinite({number}) AND ({number} <> 0 OR TRY_CAST({text} AS DOUBLE) = 0)"
+        if _is_integer(local_type):  # as likely an identifier as a measure
+            tests += f" AND TRY_CAST({number} AS HUGEINT) = TRY_CAST({text} AS HUGEINT)"
+        return _only(f"{number}::DOUBLE", tests)
+
+
+@dataclass
+class Text(Fit):
+    most: int | None = None  # bytes of the encoding; without one, characters
+    encoding: str | None = None
+    takes_nul: bool = True
+    advice = "It is too long, or has a character that the column cannot store."
+
+    def convert(self, text: str, local_type: str) -> str:
+        size = self.size(text)
+        fits = f"{size} <= {self.most}" if self.most else f"{size} IS NOT NULL"
+        return _only(text, fits if self.takes_nul else f"{fits} AND NOT contains({text}, chr(0))")
+
+    def size(self, text: str) -> str:
+        if self.encoding is None:
+            return f"length({text})"
+        if self.encoding == "utf-16-le":
+            return rf"2 * length(regexp_replace({text}, '[\x{{10000}}-\x{{10FFFF}}]', '..', 'g'))"
+        beyond_ascii = f"encoded_size({text}, '{self.encoding}')"
+        return f"CASE WHEN strlen({text}) = length({text}) THEN strlen({text}) ELSE {beyond_ascii} END"
+
+
+def encoded_size(text: str | None, encoding: str) -> int | None:
+    """SQL Server stores ? for a character outside the column's code page, and says nothing."""
+    try:
+        return len((text or "").encode(encoding))
+    except UnicodeEncodeError:
+        return None
+
+
+@dataclass
+class Binary(Fit):
+    most: int | None = None
+
+    def convert(self, text: str, local_type: str) -> str:
+        value = f"{text}::BLOB" if local_type == "BLOB" else f"encode({text})"
+        return _only(value, f"octet_length({value}) <= {self.most}") if self.most else value
+
+
+class Guid(Fit):
+    def convert(self, text: str, local_type: str) -> str:
+        return f"TRY_CAST({text} AS UUID)::VARCHAR"
+
+
+@dataclass
+class Moment(Fit):
+    """The server rounds the fraction of a second to the column's precision. Zones become UTC."""
+
+    digits: int = 7  # the most that the server reads
+    first: str = "0001-01-01"
+    last: str = "9999-12-31 23:59:59"
+    zone: str = ""
+
+    def convert(self, text: str, local_type: str) -> str:
+        seconds = _to_the_second(text, local_type)
+        fraction = rf"regexp_extract({text}, ':\d\d(\.\d{{1,{self.digits}}})', 1)"
+        # With the T, no language setting reads it another way.
+        value = f"strftime({seconds}, '%Y-%m-%dT%H:%M:%S') || {fraction} || '{self.zone}'"
+        return _only(value, f"{seconds} BETWEEN '{self.first}' AND '{self.last}'")
+
+
+class Day(Fit):
+    advice = "If the time of day may go, cast it to DATE in the source."
+
+    def convert(self, text: str, local_type: str) -> str:
+        midnight = r"'^(\d{4}-\d\d-\d\d)(T00:00:00(\.0*)?)$'"
+        return f"nullif(regexp_extract({Moment().convert(text, local_type)}, {midnight}, 1), '')"
+
+
+class TimeOfDay(Fit):
+    def convert(self, text: str, local_type: str) -> str:
+        clock = r"'^((?:[01]?\d|2[0-3]):[0-5]\d(?::[0-5]\d(?:\.\d{1,7})?)?)$'"
+        cut = rf"regexp_replace(trim({text}), '(\.\d{{7}})\d+', '\1')"
+        return f"nullif(regexp_extract({cut}, {clock}, 1), '')"
+
+
+def _only(value: str, condition: str) -> str:
+    return f"CASE WHEN {condition} THEN {value} END"
+
+
+def _is_integer(local_type: str) -> bool:
+    return local_type.endswith(("INT", "INTEGER"))
+
+
+def _as_number(text: str, local_type: str) -> str:
+    return f"{text}::BOOLEAN::INTEGER::VARCHAR" if local_type == "BOOLEAN" else f"trim({text})"
+
+
+def _to_the_second(text: str, local_type: str) -> str:
+    cut = rf"regexp_replace({text}, '(:\d\d)\.\d+', '\1')"
+    if local_type in ("DATE", "TIMESTAMP"):
+        return f"TRY_CAST({cut} AS TIMESTAMP)"
+    # Only a year of four digits in front leaves no doubt about the order.
+    return _only(f"TRY_CAST({cut} AS TIMESTAMPTZ)::TIMESTAMP", rf"regexp_matches({text}, '^\s*\d{{4}}[-/]')")

@@ -1,0 +1,81 @@
+"""The calls that pyodbc lacks, made on its statement handles: whole columns in and out of NumPy buffers."""
+
+import ctypes
+import sys
+from ctypes import byref, c_int, c_short, c_size_t, c_ssize_t, c_ushort, c_void_p
+from typing import Any
+
+import pyodbc
+
+C_CHAR, C_WCHAR, C_BINARY, C_BIT, C_INT64, C_FLOAT, C_DOUBLE = 1, -8, -2, -7, -25, 7, 8
+NULL_DATA = -1
+NO_DATA = 100
+
+_STATEMENT = 3
+# Through pyodbc's own module, so that both use one driver manager.
+_manager = ctypes.CDLL("odbc32" if sys.platform == "win32" else pyodbc.__file__)
+
+
+def _declare(name: str, *types: Any, checked: bool = True) -> Any:
+    function = getattr(_manager, name)
+    function.argtypes, function.restype = (c_void_p, *types), c_short
+    if checked:
+        function.errcheck = _check
+    return function
+
+
+def _check(code: int, function: Any, arguments: tuple[Any, ...]) -> int:
+    if code < 0:
+        raise diagnosis(arguments[0])
+    return code
+
+
+def diagnosis(handle: Any) -> pyodbc.Error:
+    """The statement's last fault, as pyodbc would have raised it."""
+    state, text, length = (c_ushort * 6)(), (c_ushort * 2048)(), c_short()
+    records = []
+    for number in range(1, 4):
+        if _diagnose(_STATEMENT, handle, number, state, None, text, len(text), byref(length)) not in (0, 1):
+            break
+        message = bytes(text)[: 2 * length.value].decode("utf-16-le", "replace")
+        records.append((bytes(state)[:10].decode("utf-16-le"), message))
+    faults = [record for record in records if not record[0].startswith("01")] or records  # 01 is a warning
+    return pyodbc.Error(*(faults[0] if faults else ("HY000", "the driver failed without saying why")))
+
+
+_diagnose = _manager.SQLGetDiagRecW
+_diagnose.argtypes = (c_short, c_void_p, c_short, c_void_p, c_void_p, c_void_p, c_short, c_void_p)
+_diagnose.restype = c_short
+
+bind_column = _declare("SQLBindCol", c_ushort, c_short, c_void_p, c_ssize_t, c_void_p)
+bind_parameter = _declare(
+    "SQLBindParameter", c_ushort, c_short, c_short, c_short, c_size_t, c_short, c_void_p, c_ssize_t, c_void_p
+)
+execute = _declare("SQLExecute")
+fetch = _declare("SQLFetch")
+get_data = _declare("SQLGetData", c_ushort, c_short, c_void_p, c_ssize_t, c_void_p)
+more_results = _declare("SQLMoreResults")
+_attribute = _declare("SQLColAttributeW", c_ushort, c_ushort, c_void_p, c_short, c_void_p, c_void_p)
+_prepare = _declare("SQLPrepareW", c_void_p, c_int)
+_set = _declare("SQLSetStmtAttrW", c_int, c_void_p, c_int)
+
+
+def prepare(handle: Any, statement: str) -> None:
+    encoded = statement.encode("utf-16-le")
+    _prepare(handle, encoded, len(encoded) // 2)
+
+
+def set_attribute(handle: Any, attribute: int, value: int) -> None:
+    _set(handle, attribute, value, 0)
+
+
+def column_number(handle: Any, column: int, field: int) -> int:
+    number = c_ssize_t()
+    _attribute(handle, column, field, None, 0, None, byref(number))
+    return c_int(number.value).value  # some drivers fill only the low half
+
+
+def column_text(handle: Any, column: int, field: int) -> str:
+    text, length = (c_ushort * 512)(), c_short()
+    _attribute(handle, column, field, text, ctypes.sizeof(text), byref(length), None)
+    return bytes(text)[: length.value].decode("utf-16-le")

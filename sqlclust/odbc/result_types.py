@@ -1,0 +1,88 @@
+"""How each column of a remote result is fetched, and the DuckDB types that it may land in."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from sqlclust.odbc import handles
+from sqlclust.odbc.handles import C_BINARY, C_CHAR, C_DOUBLE, C_FLOAT, C_INT64, C_WCHAR
+from sqlclust.runtime.errors import SqlclustError
+
+_CODE, _UNSIGNED, _TYPE_NAME = 2, 8, 14  # fields of a column's description
+_USUAL_WIDTH = 4000  # where the column states no limit
+
+_INTEGERS = {-6: "TINYINT", 5: "SMALLINT", 4: "INTEGER", -5: "BIGINT"}
+_TEXT = (1, 12, -1, -8, -9, -10, -152)  # the last is xml
+_BINARY = (-2, -3, -4, -151)  # the last is geography, geometry and hierarchyid
+
+# Tests on a value's text, {0}, that a type holds it exactly.
+_MICROSECONDS = r"NOT regexp_matches({0}, '\.\d{{6}}0*[1-9]|BC')"
+_COMMON_ERA = "NOT contains({0}, 'BC')"
+
+
+@dataclass(frozen=True)
+class ResultColumn:
+    name: str
+    remote_type: str
+    c_type: int
+    # DuckDB types, each with its test or None. The first that holds every value is used; else VARCHAR.
+    choices: dict[str, str | None]
+    width: int = 0  # units to make room for, if values vary in length
+
+
+def describe(cursor: Any) -> list[ResultColumn]:
+    return [_column(cursor.hstmt, number, entry) for number, entry in enumerate(cursor.description, 1)]
+
+
+def _column(handle: Any, number: int, description: tuple[Any, ...]) -> ResultColumn:
+    name, _, _, size, _, scale, _ = description
+    code = handles.column_number(handle, number, _CODE)
+    remote_type = handles.column_text(handle, number, _TYPE_NAME).lower()
+    width = size if 0 < size <= 2 * _USUAL_WIDTH else _USUAL_WIDTH
+
+    def column(c_type: int, choices: dict[str, str | None], width: int = 0) -> ResultColumn:
+        return ResultColumn(name or f"column{number}", remote_type, c_type, choices, width)
+
+    if code == -7 or remote_type == "bool":
+        return column(C_CHAR, {"BOOLEAN": None}, 7)
+    if code in _INTEGERS:
+        unsigned = handles.column_number(handle, number, _UNSIGNED)
+        return column(C_INT64, {"U" * unsigned + _INTEGERS[code]: None})
+    if code in (2, 3):
+        return column(C_CHAR, _decimals(size, scale), max(width, 60) + 3)
+    if remote_type == "money":  # PostgreSQL's, which its driver calls a double
+        return column(C_CHAR, _decimals(19, 2), 63)
+    if code in (6, 7, 8):
+        return column(C_FLOAT, {"FLOAT": None}) if code == 7 else column(C_DOUBLE, {"DOUBLE": None})
+    if code in _TEXT:
+        return column(C_WCHAR, {"VARCHAR": None}, width)
+    if code in _BINARY:
+        return column(C_BINARY, {"BLOB": None}, width)
+    if choices := _from_text(code, remote_type):
+        return column(C_CHAR, choices, 47)
+    raise SqlclustError(
+        f"column '{name}' has the type {remote_type or code}, which has no exact match in DuckDB. "
+        "Leave it out with cols, or CAST it in a query."
+    )
+
+
+def _from_text(code: int, remote_type: str) -> dict[str, str | None] | None:
+    if code == -155 or remote_type == "timestamptz":
+        return {"TIMESTAMPTZ": _MICROSECONDS}
+    choices: dict[int, dict[str, str | None]] = {
+        -11: {"UUID": None},
+        91: {"DATE": _COMMON_ERA},
+        92: {"TIME": _MICROSECONDS},
+        -154: {"TIME": _MICROSECONDS},
+        93: {"TIMESTAMP": _MICROSECONDS, "TIMESTAMP_NS": _COMMON_ERA},
+    }
+    return choices.get(code)
+
+
+def _decimals(precision: int, scale: int) -> dict[str, str | None]:
+    # PostgreSQL's numeric need not state its digits, and then the driver makes some up.
+    sizes = [(precision, scale), (38, 10), (38, 20)]
+    return {
+        f"DECIMAL({digits},{places})": rf"NOT regexp_matches({{0}}, '\.\d{{{{{places}}}}}0*[1-9]')"
+        for digits, places in sizes
+        if 0 <= places <= digits <= 38 and digits
+    }

@@ -1,0 +1,90 @@
+"""Inserting Arrow rows with arrays of parameters: many rows a statement, and many statements a call."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from sqlclust.features.arrow import native_values, nulls_of
+from sqlclust.odbc import buffers, handles
+from sqlclust.odbc.link import Link
+from sqlclust.runtime.arrays import Array
+
+MOST_PARAMETERS = 2000  # SQL Server takes 2,100, and the driver uses a few
+_STATEMENT_ROWS = 50
+_BLOCK_BYTES = 32 * 2**20
+_LONGEST_SHORT = 8000  # bytes; a longer value is sent as a MAX type, whose size is written 0
+_INPUT = 1
+_STATUSES, _SETS_AT_ONCE = 20, 22  # attributes of a statement
+_SET_FAILED = 5
+
+# The C type and the SQL type.
+_TYPES = {
+    pa.bool_(): (handles.C_BIT, -7),
+    pa.int64(): (handles.C_INT64, -5),
+    pa.float64(): (handles.C_DOUBLE, 8),
+    pa.large_string(): (handles.C_WCHAR, -9),
+    pa.large_binary(): (handles.C_BINARY, -3),
+}
+_VARYING = (pa.large_string(), pa.large_binary())
+
+
+@dataclass
+class _Parameter:
+    c_type: int
+    sql_type: int
+    size: int
+    values: Array
+    lengths: Array
+
+
+def send(link: Link, table: str, arrays: list[pa.Array]) -> None:
+    """The rows may arrive in any order."""
+    count = len(arrays[0])
+    width = sum(2 * np.diff(buffers.offsets_of(array)).max() for array in arrays if array.type in _VARYING)
+    if count > 1 and count * width > _BLOCK_BYTES:  # every value is padded to the longest
+        send(link, table, [array[: count // 2] for array in arrays])
+        send(link, table, [array[count // 2 :] for array in arrays])
+        return
+    parameters = list(map(_parameter, arrays))
+    rows = min(_STATEMENT_ROWS, MOST_PARAMETERS // len(arrays))
+    statements, rest = divmod(count, rows)
+    if statements:
+        _insert(link, table, parameters, 0, rows, statements)
+    if rest:
+        _insert(link, table, parameters, count - rest, 1, rest)
+
+
+def _parameter(array: pa.Array) -> _Parameter:
+    if array.type in _VARYING:
+        units, lengths = buffers.from_arrow(array)
+        values, lengths = buffers.padded(units, lengths), lengths * units.itemsize
+        size = _LONGEST_SHORT // units.itemsize if lengths.max() <= _LONGEST_SHORT else 0
+    else:
+        values, lengths, size = np.ascontiguousarray(native_values(array)), np.zeros(len(array), int), 0
+    lengths = np.where(nulls_of(array), handles.NULL_DATA, lengths).astype(np.intp)
+    return _Parameter(*_TYPES[array.type], size, values, lengths)
+
+
+def _insert(link: Link, table: str, parameters: list[_Parameter], start: int, rows: int, times: int) -> None:
+    """Runs a statement of `rows` rows `times` times. Its row r takes its turns from run r of the arrays."""
+    statuses = np.zeros(times, np.uint16)
+    with link.cursor() as cursor:
+        handle, marks = cursor.hstmt, f"({', '.join('?' * len(parameters))})"
+        handles.prepare(handle, f"INSERT INTO {table} VALUES {', '.join([marks] * rows)}")
+        handles.set_attribute(handle, _SETS_AT_ONCE, times)
+        handles.set_attribute(handle, _STATUSES, statuses.ctypes.data)
+        for column, parameter in enumerate(parameters):
+            types = (parameter.c_type, parameter.sql_type, parameter.size, 0)
+            values, stride = parameter.values.ctypes.data, parameter.values.strides[0]
+            lengths, step = parameter.lengths.ctypes.data, parameter.lengths.itemsize
+            for row in range(rows):
+                first = start + row * times
+                place = (values + first * stride, stride, lengths + first * step)
+                handles.bind_parameter(handle, row * len(parameters) + column + 1, _INPUT, *types, *place)
+        outcome = handles.execute(handle)
+        # A failure among successes comes as a mere warning, or with a later result.
+        while outcome != handles.NO_DATA:
+            if (statuses == _SET_FAILED).any():
+                raise handles.diagnosis(handle)
+            outcome = handles.more_results(handle)

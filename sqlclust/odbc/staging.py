@@ -1,0 +1,85 @@
+"""From the spool to the stage on the server, checking that every value fits its column."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import duckdb
+import pyarrow as pa
+from duckdb import DuckDBPyConnection
+
+from sqlclust.odbc.dialects.base import RemoteColumn
+from sqlclust.odbc.fitting import FLOATS, Text, encoded_size
+from sqlclust.odbc.link import Link
+from sqlclust.odbc.sending import send
+from sqlclust.odbc.spool import Spool
+from sqlclust.runtime.errors import SqlclustError
+from sqlclust.runtime.job import checkpoint
+
+
+@dataclass(frozen=True)
+class SourceColumn:
+    """The spool has each row's number as c0, and then the source's columns as text: c1, c2, ..."""
+
+    name: str
+    type: str
+    position: int
+
+    @property
+    def text(self) -> str:
+        field = f"c{self.position}"
+        return f"CASE WHEN {field} NOT IN ('nan', '-nan') THEN {field} END" if self.type in FLOATS else field
+
+
+def longest_texts(spool: Spool, columns: Sequence[SourceColumn]) -> list[int]:
+    """In UTF-16 units."""
+    if not (columns and spool.rows):
+        return [0] * len(columns)
+    sizes = [f"coalesce(max({Text(encoding='utf-16-le').size(column.text)}) // 2, 0)" for column in columns]
+    with _workbench() as bench:
+        bench.register("spool", spool.reader().__arrow_c_stream__())
+        return list(bench.execute(f"SELECT {', '.join(sizes)} FROM spool").fetchall()[0])
+
+
+def fill_stage(
+    link: Link, stage: str, spool: Spool, pairs: Sequence[tuple[SourceColumn, RemoteColumn]]
+) -> None:
+    texts = ", ".join(f"{source.text} AS t{index}" for index, (source, _) in enumerate(pairs))
+    values = [f"{to.fit.convert(f't{i}', source.type)} AS v{i}" for i, (source, to) in enumerate(pairs)]
+    query = f"SELECT *, {', '.join(values)} FROM (SELECT c0 AS n, {texts} FROM part)"
+    sent = 0
+    with _workbench() as bench:
+        for part in spool.parts():
+            checkpoint("sending", sent / spool.rows)
+            bench.register("part", part.__arrow_c_stream__())  # a table would import pandas
+            rows = pa.RecordBatchReader.from_stream(bench.sql(query)).read_all()
+            for index, (_, remote) in enumerate(pairs):
+                _check(rows["n"], rows[f"t{index}"], rows[f"v{index}"], remote)
+            send(link, stage, [rows[name].combine_chunks() for name in rows.column_names if name[0] != "t"])
+            sent += len(rows)
+    ((arrived,),) = link.run(f"SELECT COUNT(*) FROM {stage}")
+    if int(arrived) != spool.rows:
+        raise SqlclustError(f"the server took {int(arrived):,} of {spool.rows:,} rows, and gave no error.")
+
+
+def _workbench() -> DuckDBPyConnection:
+    """A private database, which the caller's settings and macros do not reach."""
+    bench = duckdb.connect(config={"threads": 1, "arrow_large_buffer_size": True})
+    options: Any = {"null_handling": "special"}
+    bench.create_function("encoded_size", encoded_size, None, bench.sqltype("BIGINT"), **options)
+    bench.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false").fetchall()
+    return bench
+
+
+def _check(
+    numbers: pa.ChunkedArray, texts: pa.ChunkedArray, values: pa.ChunkedArray, to: RemoteColumn
+) -> None:
+    if values.null_count == (texts.null_count if to.nullable else 0):
+        return
+    for number, text, value in zip(numbers.to_pylist(), texts.to_pylist(), values.to_pylist(), strict=True):
+        place = f"row {number}, column '{to.name}'"
+        if text is None and not to.nullable:
+            raise SqlclustError(f"{place}: is NULL or NaN, and the column is a key or NOT NULL.")
+        if text is not None and value is None:
+            start = repr(text[:60]) + ("..." if len(text) > 60 else "")
+            raise SqlclustError(f"{place}: {start} does not fit {to.type}. {to.fit.advice}".strip())
