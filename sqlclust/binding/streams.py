@@ -22,6 +22,9 @@ from sqlclust.functions.streaming import Progress, Streamed
 from sqlclust.runtime.errors import SqlclustError
 from sqlclust.runtime.job import Job
 
+# DuckDB's chunks of 2,048 rows are too small to pay for the Python around each.
+_BATCH_BYTES = 1 << 21
+
 
 @dataclass
 class _Stream:
@@ -29,6 +32,15 @@ class _Stream:
     job: Job
     progress: Progress
     lock: Lock = field(default_factory=Lock)
+    pending: list[pa.Array] = field(default_factory=list)
+
+    def flush(self) -> None:
+        with self.lock:
+            chunks, self.pending = self.pending, []
+        if chunks and (tally := self.progress.tally) is not None:
+            summary = tally.summarise(Table.from_arrow(pa.concat_arrays(chunks), self.call.sql_types))
+            with self.lock:
+                tally.absorb(summary)
 
 
 _streams: WeakValueDictionary[int, _Stream] = WeakValueDictionary()
@@ -64,15 +76,17 @@ def _resumed(tokens: pa.Array) -> Iterator[_Stream]:
 
 def _feed(tokens: pa.Array, rows: pa.Array) -> pa.Array:
     with _resumed(tokens) as stream:
-        if (tally := stream.progress.tally) is not None:
-            summary = tally.summarise(Table.from_arrow(rows, stream.call.sql_types))
-            with stream.lock:
-                tally.absorb(summary)
+        with stream.lock:
+            stream.pending.append(rows)
+            is_full = len(stream.pending) * rows.get_total_buffer_size() > _BATCH_BYTES
+        if is_full:
+            stream.flush()
     return tokens
 
 
 def _advance(tokens: pa.Array, _rows_fed: pa.Array) -> pa.Array:
     with _resumed(tokens) as stream, tracked(stream.job, stream.call.session):
+        stream.flush()
         if stream.progress.tally is not None:
             stream.progress.advance()
     return tokens

@@ -40,7 +40,7 @@ class CellCounter:
         if self._slot_of_cell is None:
             self._slot_of_cell = np.full(len(self.router.anchors) * SHELLS, -1, np.int32)
         if (short := self._used + len(sums.cells) - len(self._totals)) > 0:
-            self._totals = np.pad(self._totals, ((0, short + self._used // 2), (0, 0)))
+            self._totals = np.pad(self._totals, ((0, short + self._used // 4), (0, 0)))
         with small_job(sums.totals.size):
             self._used = _add(sums, self._slot_of_cell, self._totals, self._used)
 

@@ -14,6 +14,7 @@ from sqlclust.runtime.arrays import Array, Floats, Ints
 from sqlclust.runtime.jit import inner, kernel, small_job
 
 SHELLS = 32
+_BLOCK = 2048  # rows that stay in the cache while they descend
 _NEIGHBOURHOOD = 16  # anchors whose spread sets the first shell's radius
 
 
@@ -38,7 +39,8 @@ def route(router: Router, rows: Floats) -> Ints:
     """Each row's cell, as anchor * SHELLS + shell."""
     cells = np.empty(len(rows), np.int64)
     with small_job(2 * rows.size * math.log2(2 * len(router.anchors))):
-        _route(router, rows, cells)
+        for start in range(0, len(rows), _BLOCK):
+            _route(router, rows[start : start + _BLOCK], cells[start : start + _BLOCK])
     return cells
 
 

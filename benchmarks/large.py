@@ -1,0 +1,73 @@
+"""hclust_approx: quality against exact Ward and Birch, and time and memory against rows."""
+
+import resource
+import subprocess
+import sys
+import time
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+from sklearn.cluster import Birch
+from sklearn.metrics import adjusted_rand_score
+
+import sqlclust
+from benchmarks.harness import compare, connect_with, seconds, shared_file, sql_seconds
+
+
+def _labels(connection, call):
+    return connection.execute(f"SELECT cluster FROM {call}").fetchnumpy()["cluster"]
+
+
+def separated():
+    """Twenty groups at least 12 spreads apart, and a far group of 50 rows."""
+    rng = np.random.default_rng(0)
+    centres = np.array(np.unravel_index(rng.choice(5**4, 20, replace=False), (5,) * 4)).T * 12.0
+    truth = np.append(rng.integers(20, size=999_950), np.full(50, 20))
+    data = np.vstack([centres, np.full(4, 2000.0)])[truth] + rng.normal(size=(len(truth), 4))
+    connection = connect_with(data)
+    exact = _labels(connection, "hclust('t', '*', 'ward', k => 21)")
+    call = "hclust_approx('t', '*', 'ward', k => 21, points => 20000)"
+    ours, labels = sql_seconds(connection, call), _labels(connection, call)
+    found = set(np.flatnonzero(labels == labels[-1])) == set(range(999_950, 1_000_000))
+    # A threshold as wide as the groups is the fast setting: it leaves few subclusters.
+    birch = Birch(threshold=2, n_clusters=21)
+    theirs = seconds(lambda: birch.fit(data), repeats=1)
+    scores = [adjusted_rand_score(exact, result) for result in (labels, birch.labels_)]
+    note = f"ARI to exact Ward {scores[0]:.4f}, Birch's {scores[1]:.4f}; far group found: {found}"
+    compare("hclust_approx, 1,000,000 x 4, 20,000 points", ours, "Birch", theirs, note)
+
+
+def places():
+    connection = sqlclust.connect()
+    connection.execute(f"CREATE TABLE t AS FROM '{shared_file('cities')}'")
+    for count in (5, 20, 100):
+        arguments = f"'t', 'latitude, longitude', 'ward', k => {count}, metric => 'haversine'"
+        call = f"hclust_approx({arguments}, points => 20000)"
+        score = adjusted_rand_score(_labels(connection, f"hclust({arguments})"), _labels(connection, call))
+        compare(
+            f"hclust_approx, places, k = {count}", sql_seconds(connection, call, 2), note=f"ARI {score:.3f}"
+        )
+
+
+def parquet(sizes=(10_000_000, 100_000_000)):
+    """Parquet in and Parquet out, in a process of its own so that its peak memory can be read."""
+    for rows in sizes:
+        with TemporaryDirectory() as folder:
+            columns = ", ".join(
+                f"(hash(range % 20, {i}) / 2e17 + random() + random() + random())::FLOAT AS c{i}"
+                for i in range(4)
+            )
+            sqlclust.connect().execute(
+                f"COPY (SELECT {columns} FROM range({rows})) TO '{folder}/in' (FORMAT parquet, PER_THREAD_OUTPUT)"
+            )
+            query = f"FROM hclust_approx('{folder}/in/*.parquet', '*', 'ward', k => 20)"
+            start = time.perf_counter()
+            command = [sys.executable, "-m", "sqlclust", "sql", query, "-o", Path(folder, "out.parquet")]
+            subprocess.run(command, check=True)
+            elapsed = time.perf_counter() - start
+        peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1e3
+        compare(f"hclust_approx, {rows:,} x 4 in Parquet", elapsed, note=f"peak {peak:,.0f} MB")
+
+
+CASES = {"separated": separated, "places": places, "parquet": parquet}
