@@ -21,8 +21,11 @@ from sqlclust.geometry.metric import (
 from sqlclust.runtime.lanes import differing_fields
 from sqlclust.runtime.twin import formula, interpreted_as
 
-# Two more kinds, made by packed.py for compiled code only.
-PACKED_HAMMING, PACKED_JACCARD = GOWER + 1, GOWER + 2
+# For ensembles. A coordinate is a label plus a cost below 1, or NaN. The distance is the weighted mean
+# over columns of: p if either is NaN, 1 if they differ, and the cost if they are equal.
+COASSOCIATION = GOWER + 1
+# Made by packed.py, for compiled code only.
+PACKED_HAMMING, PACKED_JACCARD = GOWER + 2, GOWER + 3
 _DIAMETER_KM = 2 * EARTH_RADIUS_KM
 
 
@@ -76,6 +79,11 @@ def add_column(kind: int, total: Any, scale: Any, x: Any, y: Any, metric: Metric
         return total + weight * (x != y), scale + weight
     if kind == JACCARD:
         return total + weight * gap, scale + weight * np.maximum(x, y)
+    if kind == COASSOCIATION:
+        cost = weight * np.fmax(x - np.floor(x), 0.0)
+        return total + (
+            (gap > 0) * weight + (gap == 0) * cost + (gap != gap) * (weight * metric.p)
+        ), scale + weight
     if kind == PACKED_HAMMING:
         return total + differing_fields(x, y, metric.p), scale + weight
     if kind == PACKED_JACCARD:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from sqlclust.geometry.formulas import PACKED_HAMMING, PACKED_JACCARD, add_column, finish
+from sqlclust.geometry.formulas import COASSOCIATION, PACKED_HAMMING, PACKED_JACCARD, add_column, finish
 from sqlclust.geometry.metric import (
     CHEBYSHEV,
     CITYBLOCK,
@@ -108,6 +108,8 @@ def fill_four(points: Floats, rows: Four, panels: Floats, metric: Metric, fused:
             totals, scales = _four_totals(np.int64(HAMMING), points, rows, panels, panel, metric)
         elif kind == JACCARD:
             totals, scales = _four_totals(np.int64(JACCARD), points, rows, panels, panel, metric)
+        elif kind == COASSOCIATION:
+            totals, scales = _four_totals(np.int64(COASSOCIATION), points, rows, panels, panel, metric)
         elif kind == PACKED_HAMMING:
             totals, scales = _four_totals(np.int64(PACKED_HAMMING), points, rows, panels, panel, metric)
         elif kind == PACKED_JACCARD:
@@ -132,4 +134,8 @@ def box_distances(
             total = multiply_add(x - y, x - y, total)
         else:
             total, scale = add_column(metric.kind, total, scale, x, y, metric, column)
-    return total if metric is None else finish(metric.kind, total, scale, metric.p)
+    if metric is None:
+        return total
+    if metric.kind == COASSOCIATION:  # a missing label in the box may cost less than an equal one
+        total = total * min(metric.p, 1.0)
+    return finish(metric.kind, total, scale, metric.p)

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from sqlclust.geometry import metric as kinds
+from sqlclust.geometry.formulas import COASSOCIATION
 from sqlclust.geometry.metric import plain_metric
 from sqlclust.geometry.packed import packed_if_faster
 from sqlclust.methods.hierarchy.build import build_tree
@@ -107,6 +108,19 @@ def test_threads_do_not_change_the_tree(method, small_matrix):
         with Job(threads=threads).running():
             trees.append(wide_tree(coords, np.ones(3000), plain_metric(kinds.EUCLIDEAN, 20), method))
     np.testing.assert_array_equal(*trees)
+
+
+@pytest.mark.parametrize("missing", [0.1, 1.0])
+def test_coassociation_costs(missing, small_matrix, both_ways):
+    rng = np.random.default_rng(0)
+    labels, weights = rng.integers(4, size=(500, 6)), np.ones(500)
+    coords = np.where(rng.random(labels.shape) < 0.05, np.nan, labels + rng.random(4)[labels])
+    gaps = coords[:, None] - coords
+    metric = plain_metric(COASSOCIATION, 6, missing)._replace(column_weights=np.arange(1.0, 7))
+    costs = np.where(np.isnan(gaps), missing, np.where(gaps == 0, coords % 1, 1))
+    distances = np.average(costs, axis=2, weights=metric.column_weights)
+    check_merges(wide_tree(coords, weights, metric, AVERAGE), distances, weights, AVERAGE)
+    check_merges(both_ways(build_tree, coords, weights, metric, AVERAGE), distances, weights, AVERAGE)
 
 
 @pytest.mark.parametrize("kind", [kinds.SQEUCLIDEAN, kinds.GOWER])
