@@ -54,7 +54,8 @@ def _run_groups(function: Function, table: Table, args: Arguments) -> dict[str, 
                 _in_whole_table(part, rows, table.size) for part, rows in zip(parts, groups, strict=True)
             ]
         if all(isinstance(part, np.ndarray) and part.ndim == 1 for part in parts):
-            merged[output.name] = np.concatenate(parts)
+            # An empty part may be of any type, and would turn the others' integers into floats.
+            merged[output.name] = np.concatenate([part for part in parts if len(part)] or parts)
         else:
             merged[output.name] = pa.concat_arrays([_to_arrow(output, part) for part in parts])
     if function.shape is Shape.PER_ROW:
