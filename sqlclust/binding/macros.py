@@ -105,12 +105,18 @@ def _call(function: Function) -> str:
 def _named_columns(function: Function) -> str:
     """A lambda that keeps the row number and the columns that the call names, and perhaps a few more."""
     tests = [
-        f"__sqlclust_names({_with_default(p)}, __sqlclust_c)"
+        f"__sqlclust_names({_flattened(p)}, __sqlclust_c)"
         for p in function.parameters
         if isinstance(p.kind, ColumnList | ColumnName)
     ]
     fixed = ", ".join(f"'{name}'" for name in (ROW, *function.reads))
     return f"lambda __sqlclust_c: ({' OR '.join([f'lower(__sqlclust_c) IN ({fixed})', *tests])})"
+
+
+def _flattened(parameter: Parameter) -> str:
+    value = _with_default(parameter)
+    is_nested = isinstance(parameter.kind, ColumnList) and parameter.kind.nested
+    return f"translate({value}::VARCHAR, '[]''', '')" if is_nested else value
 
 
 def _with_default(parameter: Parameter) -> str:

@@ -112,6 +112,7 @@ class ColumnName(Kind):
 
 
 class ColumnList(Kind):
+    nested = False  # the value may be a list of such lists
     allowed = "a list of column names or a comma-separated string; '*, -id' is all but id"
 
     def read(self, value: Any, columns: Sequence[str]) -> Any:
