@@ -1,5 +1,9 @@
 """The ways to cut a tree, shared by every function that does."""
 
+from itertools import pairwise
+
+import numpy as np
+
 from sqlclust.functions.arguments import Arguments
 from sqlclust.functions.common import MAXCLUST
 from sqlclust.functions.declaration import Parameter
@@ -31,7 +35,7 @@ def cut(forest: Tree, weights: Floats, offsets: Ints, args: Arguments, split_zer
     from sqlclust.methods.hierarchy.cut import cut_forest
 
     if args.maxclust == "auto":
-        raise SqlclustError("maxclust => 'auto' is not available here. Give a number.")
+        return _cut_each_at_its_best(forest, weights, offsets, args)
     return cut_forest(
         forest,
         weights,
@@ -42,3 +46,15 @@ def cut(forest: Tree, weights: Floats, offsets: Ints, args: Arguments, split_zer
         min_size=args.min_size,
         split_zero=split_zero,
     )
+
+
+def _cut_each_at_its_best(forest: Tree, weights: Floats, offsets: Ints, args: Arguments) -> Ints:
+    from sqlclust.methods.quality.choosing import best_cut
+
+    labels = np.empty(len(weights), np.int64)
+    for group, (first, last) in enumerate(pairwise(offsets)):
+        merges = slice(first - group, last - group - 1)
+        tree = Tree(forest.left[merges], forest.right[merges], forest.height[merges])
+        chosen = args.with_values(maxclust=best_cut(tree, weights[first:last], args.min_size))
+        labels[first:last] = cut(tree, weights[first:last], np.array([0, last - first]), chosen)
+    return labels

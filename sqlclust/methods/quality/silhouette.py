@@ -12,7 +12,7 @@ from sqlclust.geometry.metric import CHEBYSHEV, COSINE, MINKOWSKI, SQEUCLIDEAN, 
 from sqlclust.geometry.panels import WIDTH, fill_four
 from sqlclust.methods.quality.dispersion import dispersion
 from sqlclust.methods.quality.totals import totals_by
-from sqlclust.runtime.arrays import Floats, Ints
+from sqlclust.runtime.arrays import Bools, Floats, Ints
 from sqlclust.runtime.jit import SMALL_JOB_STEPS, kernel
 from sqlclust.runtime.job import checkpoint
 from sqlclust.runtime.lanes import load, store
@@ -28,7 +28,8 @@ _WIDEST_MATRIX = 1500
 
 class Estimate(NamedTuple):
     value: float
-    error: float  # the standard error; 0 if the value is exact
+    error: float  # the standard error
+    is_sampled: bool = False
 
 
 class _Clusters(NamedTuple):
@@ -52,7 +53,7 @@ def mean_silhouette(
     running = weights.cumsum()
     drawn = running.searchsorted(np.random.default_rng(0).random(sample) * running[-1])
     values = silhouettes(coords, weights, labels, metric, np.sort(drawn))
-    return Estimate(float(values.mean()), float(values.std(ddof=1)) / sample**0.5)
+    return Estimate(float(values.mean()), float(values.std(ddof=1)) / sample**0.5, True)
 
 
 def silhouettes(
@@ -128,12 +129,17 @@ def _from_bounds(
 
 
 def _needed_means(
-    clusters: _Clusters, sizes: Floats, queries: Floats, home: tuple[Ints, Ints], least: Floats, metric: Metric
+    clusters: _Clusters,
+    sizes: Floats,
+    queries: Floats,
+    home: tuple[Ints, Ints],
+    least: Floats,
+    metric: Metric,
 ) -> Floats:
     """Mean distances by cluster and query; infinite where `least` shows that another cluster is nearer."""
     means = np.full(least.shape, np.inf)
 
-    def measure(needed: np.ndarray) -> None:
+    def measure(needed: Bools) -> None:
         cluster, query = np.divmod(np.flatnonzero(needed), len(queries))
         sums, longest = np.empty(len(query)), np.diff(clusters.starts)[cluster].max(initial=1)
         task = _RUN * max(1, _TERMS_PER_TASK // (_RUN * int(longest) * (queries.shape[1] + 4)))

@@ -1,0 +1,27 @@
+"""k => 'auto' for the methods that make one clustering for each k."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from sqlclust.features.points import Points
+
+Fit = TypeVar("Fit", bound=tuple[Any, ...])
+
+
+def clusters_for(
+    points: Points, k: int | str, fit: Callable[[int], Fit], score: Callable[[Fit], float] | None = None
+) -> Fit:
+    """`fit(k)` for the k given, or for the k with the highest score: by default, the silhouette.
+
+    There must be points. A fit starts with a label of 0 or more for each.
+    """
+    if isinstance(k, int):
+        return fit(min(k, len(points)))
+
+    from sqlclust.methods.quality.choosing import best_fit, most_clusters
+    from sqlclust.methods.quality.silhouette import mean_silhouette
+
+    def silhouette(result: Fit) -> float:
+        return mean_silhouette(points.coords, points.weights, result[0], points.metric).value
+
+    return best_fit(most_clusters(len(points), float(points.weights.sum())), fit, score or silhouette)
