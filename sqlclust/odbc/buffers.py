@@ -8,8 +8,7 @@ from sqlclust.runtime.arrays import Array, Bools, Ints
 
 
 def unpadded(padded: Array, lengths: Ints) -> Array:
-    longest = lengths.max(initial=0)
-    return padded[:, :longest][np.arange(longest) < lengths[:, None]]
+    return padded[np.arange(padded.shape[1]) < lengths[:, None]]
 
 
 def padded(units: Array, lengths: Ints) -> Array:

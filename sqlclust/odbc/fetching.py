@@ -2,6 +2,7 @@
 
 import ctypes
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,9 @@ from sqlclust.runtime.errors import SqlclustError
 
 _BLOCK_ROWS = 4096
 _BLOCK_BYTES = 32 * 2**20
+_COLUMN_BYTES = (
+    4_000_000  # NumPy asks for huge pages above this, and clearing them costs more than a small job
+)
 _PIECE_BYTES = 2**16
 _ROW_STATUSES, _ROWS_FETCHED, _ROWS_AT_ONCE = 25, 26, 27  # attributes of a statement
 _ROW_FAILED = 5
@@ -31,11 +35,11 @@ class TooLongError(Exception):
 
 
 def in_blocks(handle: Any, columns: Sequence[ResultColumn]) -> Iterator[list[pa.Array]]:
-    """The driver fills thousands of rows in each call."""
-    row_bytes = sum((column.width + 1) * np.dtype(_UNITS[column.c_type]).itemsize for column in columns)
-    rows = max(1, min(_BLOCK_ROWS, _BLOCK_BYTES // row_bytes))
-    values = [np.zeros((rows, column.width + 1), _UNITS[column.c_type]) for column in columns]
-    sizes = np.zeros((len(columns), rows), np.intp)
+    """The driver fills thousands of rows in each call, while the block before is decoded."""
+    widths = [(column.width + 1) * np.dtype(_UNITS[column.c_type]).itemsize for column in columns]
+    rows = max(1, min(_BLOCK_ROWS, _BLOCK_BYTES // sum(widths), _COLUMN_BYTES // max(widths)))
+    values = [np.empty((rows, column.width + 1), _UNITS[column.c_type]) for column in columns]
+    sizes = np.empty((len(columns), rows), np.intp)
     statuses, fetched = np.zeros(rows, np.uint16), ctypes.c_size_t()
     handles.set_attribute(handle, _ROWS_AT_ONCE, rows)
     handles.set_attribute(handle, _ROW_STATUSES, statuses.ctypes.data)
@@ -44,14 +48,21 @@ def in_blocks(handle: Any, columns: Sequence[ResultColumn]) -> Iterator[list[pa.
         handles.bind_column(
             handle, number, column.c_type, room.ctypes.data, room.strides[0], size.ctypes.data
         )
+
+    def next_block() -> list[tuple[Array, Ints]]:
+        if handles.fetch(handle) == NO_DATA:
+            return []
+        count = fetched.value
+        if (statuses[:count] == _ROW_FAILED).any():
+            raise handles.diagnosis(handle)
+        return [_copied(c, v[:count], s[:count]) for c, v, s in zip(columns, values, sizes, strict=True)]
+
     try:
-        while handles.fetch(handle) != NO_DATA:
-            count = fetched.value
-            if (statuses[:count] == _ROW_FAILED).any():
-                raise handles.diagnosis(handle)
-            yield (
-                [_from_block(c, v[:count], s[:count]) for c, v, s in zip(columns, values, sizes, strict=True)]
-            )
+        with ThreadPoolExecutor(1) as fetcher:
+            coming = fetcher.submit(next_block)
+            while block := coming.result():
+                coming = fetcher.submit(next_block)
+                yield [_from_block(column, *part) for column, part in zip(columns, block, strict=True)]
     except pyodbc.Error as fault:
         raise (TooLongError() if fault.args[0] == _CUT_SHORT else fault) from None
     finally:  # the buffers go before the statement does
@@ -59,12 +70,18 @@ def in_blocks(handle: Any, columns: Sequence[ResultColumn]) -> Iterator[list[pa.
         handles.set_attribute(handle, _ROWS_FETCHED, 0)
 
 
-def _from_block(column: ResultColumn, values: Array, sizes: Ints) -> pa.Array:
+def _copied(column: ResultColumn, values: Array, sizes: Ints) -> tuple[Array, Ints]:
     if not column.width:
-        return _array(column, values[:, 0], sizes)
-    if (sizes < NULL_DATA).any() or sizes.max(initial=0) > column.width * values.itemsize:
+        return values.copy(), sizes.copy()
+    longest = sizes.max(initial=0) // values.itemsize
+    if longest > column.width or sizes.min(initial=0) < NULL_DATA:  # a length that the driver does not know
         raise TooLongError
-    return _array(column, buffers.unpadded(values, sizes // values.itemsize), sizes)
+    return values[:, :longest].copy(), sizes.copy()
+
+
+def _from_block(column: ResultColumn, values: Array, sizes: Ints) -> pa.Array:
+    units = buffers.unpadded(values, sizes // values.itemsize) if column.width else values[:, 0]
+    return _array(column, units, sizes)
 
 
 def value_by_value(handle: Any, columns: Sequence[ResultColumn]) -> Iterator[list[pa.Array]]:

@@ -85,6 +85,7 @@ def _download(link: Link, query: str) -> tuple[list[ResultColumn], Spool]:
     with suppress(TooLongError):
         return _read(link, query, columns, in_blocks)
     link.connection.rollback()
+    link.dialect.expect_short_rows(False)
     return _read(link, query, columns, value_by_value)
 
 
@@ -101,6 +102,8 @@ def _read(
         spool.write(empty_batch(columns))
         with closing(batches(cursor.hstmt, columns)) as stream:
             for batch in stream:
+                if not spool.rows and batches is in_blocks:
+                    link.dialect.expect_short_rows(True)
                 spool.write(batch)
                 checkpoint(f"{spool.rows:,} rows read")
         while handles.more_results(cursor.hstmt) != handles.NO_DATA:  # a procedure can fail after its rows

@@ -30,6 +30,9 @@ class Dialect:
     def set_up(self) -> None:
         """Runs before the transaction starts."""
 
+    def expect_short_rows(self, short: bool) -> None:
+        """Whether the driver may hold thousands of rows at once."""
+
     def quote(self, *parts: str) -> str:
         mark = self.link.connection.getinfo(_QUOTE_CHARACTER).strip() or '"'
         return ".".join(quoted(part, mark * 2) for part in parts)

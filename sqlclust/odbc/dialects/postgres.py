@@ -51,7 +51,9 @@ class Postgres(Writable):
     def set_up(self) -> None:
         # Without a cursor, the driver holds a query's whole result in memory.
         self.link.connection.set_attr(_USE_CURSORS, 1)
-        self.link.connection.set_attr(_CURSOR_ROWS, 4096)
+
+    def expect_short_rows(self, short: bool) -> None:
+        self.link.connection.set_attr(_CURSOR_ROWS, 8192 if short else 100)
 
     def quote(self, *parts: str) -> str:
         return ".".join(map(quoted, parts))

@@ -56,7 +56,7 @@ class SqlServer(Writable):
 
     def set_up(self) -> None:
         # Any error ends the transaction, and no value is cut, whatever the server's or driver's defaults.
-        self.link.run("SET XACT_ABORT, NOCOUNT ON; SET ANSI_WARNINGS ON; SET TEXTSIZE 2147483647")
+        self.link.run("SET XACT_ABORT ON; SET NOCOUNT ON; SET ANSI_WARNINGS ON; SET TEXTSIZE 2147483647")
 
     def quote(self, *parts: str) -> str:
         return ".".join(quoted(part, "[]") for part in parts)
