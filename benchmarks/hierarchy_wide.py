@@ -1,5 +1,8 @@
 """hclust on many columns, on metrics without a k-d tree, and on many groups."""
 
+import time
+from functools import partial
+
 import fastcluster
 import numpy as np
 import pandas as pd
@@ -29,7 +32,7 @@ def beside_fastcluster(
     for method in methods:
         ours = sql_seconds(connection, call(method, f", metric => '{metric}'"), repeats=3, budget=60)
         entries = [fastcluster.linkage, fastcluster.linkage_vector][: 1 + (method in WITHOUT_A_MATRIX)]
-        theirs = min(seconds(lambda e=entry, m=method: e(array, m, metric), repeats=1) for entry in entries)
+        theirs = min(seconds(partial(entry, array, method, metric), repeats=1) for entry in entries)
         compare(f"{name}, {method}" + f", {metric}" * (metric != "euclidean"), ours, "fastcluster", theirs)
 
 
@@ -44,7 +47,8 @@ def embeddings() -> None:
 
 def noise() -> None:
     """No groups at all, so that no box rules anything out."""
-    beside_fastcluster("noise, 10,000 x 128", np.random.default_rng(0).normal(size=(10_000, 128)))
+    array = np.random.default_rng(0).normal(size=(10_000, 128))
+    beside_fastcluster("noise, 10,000 x 128", array, ("single", "average", "ward", "median"))
 
 
 def long_embeddings() -> None:
@@ -57,7 +61,7 @@ def heavy_tails() -> None:
     """Every row is nearest to the same few, so that clusters grow a row at a time."""
     rng = np.random.default_rng(0)
     array = rng.normal(size=(10_000, 128)) / rng.normal(size=(10_000, 1))
-    beside_fastcluster("heavy tails, 10,000 x 128", array, ("single", "complete", "average", "ward", "median"))
+    beside_fastcluster("heavy tails, 10,000 x 128", array, ("complete", "average", "ward"))
 
 
 def groups() -> None:
@@ -86,21 +90,39 @@ def diamonds() -> None:
 def other_metrics() -> None:
     """Sizes whose matrix would take 20 GB."""
     array = blobs(70_000, 24)
-    tables = {"cityblock": array, "gower": array[:, :10], "hamming": array // 4, "jaccard": 1.0 * (array % 4 < 1)}
+    tables = {
+        "cityblock": array,
+        "gower": array[:, :10],
+        "hamming": array // 4,
+        "jaccard": 1.0 * (array % 4 < 1),
+    }
     for metric, table in tables.items():
         connection, query = connect_with(table), call("complete", f", metric => '{metric}'")
         connection.execute("CREATE TABLE few AS FROM t LIMIT 9000")
-        sql_seconds(connection, query.replace("'t'", "'few'"), repeats=1)
-        times: list[float] = []
-        memory = peak_megabytes(lambda c=connection, q=query, t=times: t.append(sql_seconds(c, q, repeats=1)))
-        compare(f"70,000 x {table.shape[1]}, complete, {metric}", times[0], note=f"{memory:.0f} MB")
+        sql_seconds(connection, query.replace("'t'", "'few'"), repeats=1)  # loads the kernels
+        start = time.perf_counter()
+        memory = peak_megabytes(partial(sql_seconds, connection, query, repeats=1))
+        work = f"70,000 x {table.shape[1]}, complete, {metric}"
+        compare(work, time.perf_counter() - start, note=f"{memory:.0f} MB")
 
 
 def divisive() -> None:
-    compare("blobs, 10,000 x 16, divisive", sql_seconds(connect_with(blobs(10_000, 16)), call("divisive"), 2, 60))
+    compare(
+        "blobs, 10,000 x 16, divisive", sql_seconds(connect_with(blobs(10_000, 16)), call("divisive"), 2, 60)
+    )
 
 
 CASES = {
     case.__name__: case
-    for case in (letter, embeddings, noise, long_embeddings, heavy_tails, groups, diamonds, other_metrics, divisive)
+    for case in (
+        letter,
+        embeddings,
+        noise,
+        long_embeddings,
+        heavy_tails,
+        groups,
+        diamonds,
+        other_metrics,
+        divisive,
+    )
 }

@@ -58,6 +58,11 @@ def test_given_distances_give_scipys_heights(method, scale):
     np.testing.assert_allclose(tree.height, linkage(condensed, LINKAGES[method])[:, 2] * scale, rtol=1e-9)
 
 
+@pytest.mark.parametrize("method", range(len(LINKAGES)))
+def test_a_huge_given_distance_spares_the_small_ones(method):
+    assert tree_from_distances(np.array([0.3, 1e250, 1e250]), np.ones(3), method).height[0] == 0.3
+
+
 @pytest.mark.parametrize("method", METHODS)
 def test_a_group_gives_the_tree_that_it_gives_alone(method):
     offsets = np.cumsum([0, 1, 30, 2, 1, 700, 650, 9])

@@ -18,7 +18,7 @@ from sqlclust.runtime.parallel import map_parallel, thread_count
 
 # Groups up to this size are merged on their matrix, which NumPy can do without a compile.
 SMALL_GROUP = 2000
-_ONE_THREAD_GROUP = 100_000
+_ONE_THREAD_GROUP = 100_000  # larger groups take turns, so that memory holds one at a time
 _ON_SQUARES = (WARD, CENTROID, MEDIAN)
 # What NumPy takes for each, in the steps of a small job.
 _STEPS_PER_MERGE, _STEPS_PER_SPLIT = 80, 350
@@ -72,8 +72,8 @@ def tree_from_distances(condensed: Floats, weights: Floats, method: int) -> Tree
     """The tree of len(weights) points, from their finite distances in SciPy's order."""
     n = len(weights)
     require_memory(8 * n * n, f"clustering the pairs of {n:,} keys", "Use fewer keys, or hclust on columns.")
-    # A power of two changes no digit, and keeps squares and sums in range.
-    exponent = np.frexp(condensed.max(initial=0.0))[1]
+    # A power of two changes no digit. The largest goes as high as squares and sums allow, to spare the least.
+    exponent = np.frexp(condensed.max(initial=0.0))[1] - (440 if method in _ON_SQUARES else 880)
     matrix = np.zeros((n, n))
     for i in range(n - 1):
         checkpoint()

@@ -31,10 +31,12 @@ from sqlclust.runtime.arrays import Floats
 from sqlclust.runtime.job import checkpoint, current_job
 from sqlclust.runtime.parallel import thread_count
 
-MATRIX_CLUSTERS = 4000
+MATRIX_CLUSTERS = 4000  # complete, average and weighted finish on a matrix of this many
+# Shortlist lengths: longer where a new search costs more.
 _MEMBER_ROOM = 32
 _CENTRE_ROOM = 8
 _INVERTING_ROOM = 2
+_MERGES_PER_REPORT = 2048
 _RETILE_AT = 0.4  # of the tiled clusters merged away
 
 
@@ -75,7 +77,8 @@ def _tree_of_centres(clusters: Clusters) -> Tree:
     search_all(np.arange(n), tiles, clusters, lists, None, "finding neighbours")
     while True:
         retile_at = min(n - 1, n - len(tiles.clusters) + max(256, int(_RETILE_AT * len(tiles.clusters))))
-        spent = merge_centres(progress, clusters, lists, tiles, retile_at, current_job().stop)
+        pause_at = min(retile_at, progress.tally[MERGED] + _MERGES_PER_REPORT)
+        spent = merge_centres(progress, clusters, lists, tiles, pause_at, current_job().stop)
         merged = progress.tally[MERGED]
         checkpoint("merging", merged / n)
         if merged == n - 1:
