@@ -92,7 +92,8 @@ def _define(function: Any, count: int, build: Callable[..., Any], is_comparison:
                 return builder.select(value, numbers[1 - side], kind.numbers(None))
         return build(builder, *numbers)
 
-    infer_global(function)(type("LanesTemplate", (AbstractTemplate,), {"generic": generic}))
+    template = type("LanesTemplate", (AbstractTemplate,), {"key": function, "generic": generic})
+    infer_global(function, types.Function(template))
     for kinds in product((Lanes, types.Number), repeat=count):
         if Lanes in kinds:
             lower_builtin(function, *kinds)(lower)
