@@ -1,15 +1,15 @@
 """condense and hclust_approx: tables that outgrow memory."""
 
-from dataclasses import replace
 
 import numpy as np
 
 from sqlclust.features.matrix import CATEGORY_METRICS
+from sqlclust.features.table import Table
 from sqlclust.functions.arguments import Arguments
 from sqlclust.functions.common import CLUSTER, COLS, DISTANCE_OPTIONS, ROW_WEIGHTS, SCALE, SEED, SOURCE
-from sqlclust.functions.condensing import condense_stream
+from sqlclust.functions.condensing import condense_stream, usable_coords
 from sqlclust.functions.cutting import CUT_OPTIONS
-from sqlclust.functions.declaration import Function, Output, Parameter, Shape
+from sqlclust.functions.declaration import Function, Output, Parameter, Result, Shape
 from sqlclust.functions.hierarchy import LINKAGE, check_hclust, label_rows
 from sqlclust.functions.kinds import Integer
 from sqlclust.functions.streaming import Plan, Streamed
@@ -35,14 +35,21 @@ def check_approx(args: Arguments) -> None:
 
 
 def plan_approx(args: Arguments) -> Plan:
+    from sqlclust.methods.condense.router import route
+
     condensation = yield from condense_stream(args)
     if condensation is None:
         return lambda chunk: {"cluster": np.full(chunk.size, -1)}
     by_cell = label_rows(condensation.points, args).astype(np.int32)
-    # Labelling needs the space of the points, not the points.
-    space_only = replace(condensation.points, coords=np.zeros((0, 0)), point_of_row=np.zeros(0, np.int64))
-    labeller = replace(condensation, points=space_only)
-    return lambda chunk: {"cluster": labeller.per_row(by_cell, chunk)}
+    space, router = condensation.space, condensation.router
+
+    def finish(chunk: Table) -> Result:
+        is_usable, coords, _ = usable_coords(space, chunk, args.row_weights)
+        clusters = np.full(chunk.size, -1)
+        clusters[is_usable] = by_cell[route(router, coords)]
+        return {"cluster": clusters}
+
+    return finish
 
 
 FUNCTIONS = (

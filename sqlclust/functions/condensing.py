@@ -14,7 +14,7 @@ from sqlclust.functions.arguments import Arguments
 from sqlclust.functions.common import measure_of
 from sqlclust.functions.streaming import Tally
 from sqlclust.geometry.metric import COSINE
-from sqlclust.runtime.arrays import Array, Floats, Ints
+from sqlclust.runtime.arrays import Array, Floats
 from sqlclust.runtime.errors import SqlclustError
 from sqlclust.runtime.memory import require_memory
 
@@ -116,15 +116,13 @@ class _CellTally:
 class Condensation:
     points: Points  # whose `point_of_row` is by cell
     router: "Router"
-    row_weights: str | None
 
-    def per_row(self, by_cell: Array, chunk: Table) -> Ints:
-        from sqlclust.methods.condense.router import route
-
-        is_usable, coords, _ = usable_coords(self.points, chunk, self.row_weights)
-        values = np.full(chunk.size, -1)
-        values[is_usable] = by_cell[route(self.router, coords)]
-        return values
+    @property
+    def space(self) -> Points:
+        """Places chunks as `points` does, and is small enough to keep and to send."""
+        return replace(
+            self.points, coords=np.zeros((0, 0)), weights=np.zeros(0), point_of_row=np.zeros(0, np.int64)
+        )
 
 
 def condense_stream(args: Arguments) -> Generator[Tally, None, Condensation | None]:
@@ -150,4 +148,4 @@ def condense_stream(args: Arguments) -> Generator[Tally, None, Condensation | No
     points = replace(
         anchors, coords=centres[rows], weights=weights, offsets=offsets, point_of_row=point[point_of_cell]
     )
-    return Condensation(points, cells.counter.router, args.row_weights)
+    return Condensation(points, cells.counter.router)
