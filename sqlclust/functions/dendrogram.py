@@ -78,8 +78,9 @@ FUNCTIONS = (
         name="dendrogram",
         topic="Hierarchical",
         summary="Returns the tree as line segments, for a BI tool to draw.",
-        details="Draw a line from (`x1`, `y1`) to (`x2`, `y2`) for each row. A cut is optional; it only fills "
-        "in the clusters. With `leaves`, only the last merges are drawn and a leaf may stand for many rows. "
+        details="Draw a line from (`x1`, `y1`) to (`x2`, `y2`) for each row. A cut is optional: it "
+        "only fills in the clusters. With `leaves`, only the last merges are drawn and a leaf may "
+        "stand for many rows. "
         "The layout is SciPy's for the result of `linkage`.",
         parameters=(
             SOURCE,

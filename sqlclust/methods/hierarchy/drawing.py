@@ -39,7 +39,8 @@ def draw_tree(tree: Tree, most_tips: int | None = None) -> Drawing:
     order = np.empty(leaves, np.int64)
     order[start[:leaves]] = np.arange(leaves)
 
-    left, right, height = (part[leaves - tips :] for part in tree)
+    last = slice(leaves - tips, None)
+    left, right, height = tree.left[last], tree.right[last], tree.height[last]
     merges = np.arange(2 * leaves - tips, 2 * leaves - 1)
     below = np.concatenate([left, right, [2 * leaves - 2]])
     below = below[below < 2 * leaves - tips]

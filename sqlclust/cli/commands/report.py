@@ -1,0 +1,50 @@
+"""sqlclust report"""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from duckdb import DuckDBPyConnection
+
+from sqlclust.cli.database import IN_MEMORY, Database, open_database
+from sqlclust.cli.output import replacing
+from sqlclust.cli.progress import run_watched
+from sqlclust.cli.scripts import Params, Query, ScriptFile, read_script
+from sqlclust.runtime.errors import SqlclustError
+
+
+def add_to(app: typer.Typer) -> None:
+    app.command()(report)
+
+
+def report(
+    query: Query = None,
+    file: ScriptFile = None,
+    database: Database = IN_MEMORY,
+    param: Params = None,
+    output: Annotated[Path, typer.Option("--output", "-o", help="The page to write.")] = Path("report.html"),
+    key: Annotated[str | None, typer.Option(help="The column that names the rows.")] = None,
+    cols: Annotated[str | None, typer.Option(help="The features of an already labelled result.")] = None,
+    labels: Annotated[str | None, typer.Option(help="The clusters of an already labelled result.")] = None,
+    title: Annotated[str | None, typer.Option(help="The page's heading.")] = None,
+) -> None:
+    """Draw the clustering in a query as one HTML page, which opens offline."""
+    from sqlclust.reports.query import split_script
+
+    text, values = read_script(query, file, param)
+    earlier, _ = split_script(text, values)
+    # A lone query is never run as it stands, so other readers may keep the database open.
+    connection = open_database(database, read_only=database != IN_MEMORY and not earlier)
+    options = {"params": values, "key": key, "cols": cols, "labels": labels, "title": title}
+    run_watched(connection, lambda: write_report(connection, text, output, **options))
+    connection.close()
+
+
+def write_report(connection: DuckDBPyConnection, query: str, output: Path, **options: Any) -> None:
+    from sqlclust.reports import report
+
+    if output.suffix.lower() not in (".html", ".htm"):  # a slip must not replace the database or the data
+        raise SqlclustError(f"the page's name must end in .html; got '{output}'.")
+    with replacing(output) as draft:
+        report(connection, query, draft, **options)
+    print(f"Wrote {output}")

@@ -1,0 +1,40 @@
+"""One self-contained page of pictures for a clustering query."""
+
+from collections.abc import Mapping, Sequence
+from os import PathLike
+from typing import Any
+
+from duckdb import DuckDBPyConnection
+
+from sqlclust.reports.page import Report, render
+from sqlclust.reports.query import split_script
+from sqlclust.reports.reading import read_subject
+from sqlclust.reports.workspace import workspace
+
+__all__ = ["Report", "report"]
+
+
+def report(
+    connection: DuckDBPyConnection,
+    query: str,
+    output: str | PathLike[str] | None = None,
+    *,
+    params: Mapping[str, Any] | None = None,
+    key: str | None = None,
+    cols: str | Sequence[str] | None = None,
+    labels: str | None = None,
+    title: str | None = None,
+) -> Report:
+    """The pictures for the clustering in `query`. A notebook shows the result; `output` also saves it.
+
+    Statements before the pictured one are run, and `params` fills each $NAME. `key` is the column that
+    names the rows. `cols` and `labels` name the features and the clusters of an already labelled result.
+    """
+    earlier, pictured = split_script(query, params or {})
+    with workspace(connection) as work:
+        for statement in earlier:
+            work.rows(statement)
+        page = render(read_subject(work, pictured, key, cols, labels), title)
+    if output is not None:
+        page.save(output)
+    return page

@@ -1,0 +1,91 @@
+"""The clusterings that a page can show: one, or a tree's cut at many heights."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from sqlclust.features.column import Column
+from sqlclust.runtime.arrays import Floats, Ints
+
+LISTED_CLUSTERS = 60
+_STRATA = 300
+_LEAST_PER_STRATUM = 10
+
+
+@dataclass(frozen=True)
+class Cuts:
+    """A part is a set of rows that no cut divides, so that many cuts of many rows take little room."""
+
+    part_of_row: Ints  # -1 for a row without a cluster
+    labels: Ints  # by cut and part: from 1, and 0 for noise
+    sql: Sequence[str]  # the statement that gives each cut
+    own: int = 0  # the cut that the query asked for
+    names: Sequence[Any] = field(default=())  # of labels 1, 2, ..., where they are not those numbers
+
+    @classmethod
+    def from_column(cls, column: Column, sql: str) -> "Cuts":
+        codes, values = column.categories
+        names = values.to_pylist()
+        is_cluster = np.array([name != 0 or name is False for name in names], np.bool_)
+        names = [name for name, kept in zip(names, is_cluster, strict=True) if kept]
+        are_numbers = list(map(str, names)) == list(map(str, range(1, len(names) + 1)))
+        return cls(
+            codes,
+            np.where(is_cluster, np.cumsum(is_cluster), 0)[None],
+            [sql],
+            0,
+            () if are_numbers else names,
+        )
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    @cached_property
+    def usable_rows(self) -> Ints:
+        return np.flatnonzero(self.part_of_row >= 0)
+
+    @cached_property
+    def part_sizes(self) -> Ints:
+        return np.bincount(self.part_of_row[self.usable_rows], minlength=self.labels.shape[1])
+
+    @cached_property
+    def sizes(self) -> list[Ints]:
+        """For each cut, the rows of each label."""
+        return [np.bincount(labels, self.part_sizes).astype(np.int64) for labels in self.labels]
+
+    @cached_property
+    def listed(self) -> list[Ints]:
+        """For each cut, the labels of its largest clusters, in their own order."""
+        return [np.sort(np.argsort(-sizes[1:], kind="stable")[:LISTED_CLUSTERS]) + 1 for sizes in self.sizes]
+
+    def labels_of(self, rows: Ints) -> Ints:
+        """By cut and row."""
+        return self.labels[:, self.part_of_row[rows]]
+
+    def packed(self, rows: Ints) -> dict[str, Ints]:
+        """The same for the page, whose `labelsOf` unpacks it."""
+        parts, index = np.unique(self.part_of_row[rows], return_inverse=True)
+        return {"index": index, "labels": self.labels[:, parts]}
+
+    def choose_rows(self, most: int) -> tuple[Ints, Floats]:
+        """About `most` rows at random, with a few from even a small part, and how many each stands for."""
+        rows = self.usable_rows
+        if len(rows) <= most:
+            return rows, np.ones(len(rows))
+        stratum_of_part = np.zeros(len(self.part_sizes), np.int64)
+        largest = np.argsort(-self.part_sizes, kind="stable")[:_STRATA]
+        stratum_of_part[largest] = np.arange(1, len(largest) + 1)
+        strata = stratum_of_part[self.part_of_row[rows]]
+        counts = np.bincount(strata)
+        least = np.minimum(counts, np.clip(most // (4 * len(counts)), 1, _LEAST_PER_STRATUM))
+        rest = counts - least
+        ends = np.round(np.cumsum(rest) / rest.sum() * max(most - least.sum(), 0)).astype(np.int64)
+        quotas = least + np.diff(ends, prepend=0)
+        generator = np.random.default_rng(0)
+        members = np.split(np.argsort(strata.astype(np.int16), kind="stable"), np.cumsum(counts)[:-1])
+        picks = [generator.choice(own, quota, False) for own, quota in zip(members, quotas, strict=True)]
+        chosen = np.sort(np.concatenate(picks))
+        return rows[chosen], counts[strata[chosen]] / quotas[strata[chosen]]

@@ -1,0 +1,196 @@
+"""From a statement to the subject of its page."""
+
+import re
+from collections.abc import Sequence
+from pathlib import PurePath
+from typing import Any
+
+from sqlclust.binding.macros import quote_name
+from sqlclust.functions import catalogue
+from sqlclust.functions.arguments import Arguments, check_arguments
+from sqlclust.functions.common import DISTANCE_OPTIONS
+from sqlclust.functions.declaration import Function, Shape
+from sqlclust.functions.kinds import ColumnList, find_column
+from sqlclust.reports.cuts import Cuts
+from sqlclust.reports.query import SHOWN_AS, Call, Statement, call_sql, literal
+from sqlclust.reports.subject import Subject
+from sqlclust.reports.trees import TREE_READERS, read_tree
+from sqlclust.reports.workspace import ROW, Workspace
+from sqlclust.runtime.errors import SqlclustError, named
+
+NUMERIC = re.compile(r"(U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|FLOAT|DOUBLE|DECIMAL\(.*\))(\[\d*\])?")
+_IDENTIFIER = re.compile(r"(?i:(.*[_ ])?(id|key))|.*[a-z]I[dD]")
+_NAME = re.compile(r"(?i)(.*[_ ])?(name|title)")
+_TITLES = {
+    "hclust": "Hierarchical clusters",
+    "hclust_pairs": "Hierarchical clusters",
+    "cut_tree": "Hierarchical clusters",
+    "rank_clusters": "Rank clusters",
+    "consensus": "Consensus clusters",
+}
+
+
+def read_subject(
+    work: Workspace,
+    statement: Statement,
+    key: str | None,
+    cols: str | Sequence[str] | None,
+    labels: str | None,
+) -> Subject:
+    if statement.call is None:
+        subject = _read_labelled(work, statement.text, labels)
+    elif labels is not None:
+        raise SqlclustError(f"labels has no effect: {statement.call.function.name} makes them. Leave it out.")
+    else:
+        subject = _read_call(work, statement.text, statement.call)
+    types = work.types(subject.rows)
+    if key is not None:
+        subject.key = _column("key", key, types)
+    subject.key = subject.key or _naming_column(work, subject.rows, types)
+    if cols is not None:
+        if subject.cols and subject.function:
+            raise SqlclustError(
+                f"cols has no effect: the call of {subject.function} names them. Leave it out."
+            )
+        try:
+            subject.cols = ColumnList().read(cols if isinstance(cols, str) else list(cols), list(types)) or []
+        except SqlclustError as fault:
+            raise SqlclustError(f"cols {fault}") from None
+    return subject
+
+
+def _read_labelled(work: Workspace, sql: str, labels: str | None) -> Subject:
+    rows = work.store_numbered(sql)
+    types = work.types(rows)
+    if labels is None:
+        likely = [name for name in types if name.lower() == "cluster"]
+        likely = likely or [
+            name for name, kind in types.items() if "cluster" in name.lower() and "INT" in kind
+        ]
+        if len(likely) != 1:
+            raise SqlclustError(
+                "the query calls no clustering function, and its result has no column 'cluster'. Name the "
+                f"column that holds the clusters with labels (--labels): it has {', '.join(types)}."
+            )
+        labels = likely[0]
+    labels = _column("labels", labels, types)
+    cols = [
+        name
+        for name, kind in types.items()
+        if NUMERIC.fullmatch(kind) and name != labels and not re.fullmatch(_IDENTIFIER, name)
+    ]
+    if cols:  # a column of NULLs would leave no row to draw
+        counts = work.rows(f"SELECT {', '.join(f'count({quote_name(name)})' for name in cols)} FROM {rows}")[
+            0
+        ]
+        cols = [name for name, count in zip(cols, counts, strict=True) if count]
+    cuts = Cuts.from_column(work.table(rows, [labels]).columns[labels], sql)
+    return Subject(
+        work, "", {}, rows, rows, rows, cuts, cols, {"scale": "zscore"}, None, f"Clusters by {labels}"
+    )
+
+
+def _read_call(work: Workspace, sql: str, call: Call) -> Subject:
+    function = catalogue()[SHOWN_AS.get(call.function.name, call.function.name)]
+    source_name, source, args = _evaluate_arguments(work, call)
+    given = {p.name: args.get(p.name) for p in call.function.parameters[1:] if args.given(p.name)}
+    notes = []
+    if group_columns := given.pop("partition_by", None):
+        source, note = _largest_group(work, source, group_columns)
+        notes.append(note)
+    rows, result, key, tree = source, "", given.get("key"), None
+    if function.name in TREE_READERS:
+        cuts, tree = read_tree(work, sql, call, source, args)
+    else:
+        found = f"FROM {call_sql(function.name, source, given)}"
+        if function.shape is Shape.PER_ROW:
+            own = ", ".join(f"#{position + 1}" for position in range(len(function.columns)))
+            result = work.store(call.scoped(f"SELECT {own}, {ROW} {found}"))
+        else:
+            rows = result = work.store_numbered(call.scoped(found))
+            key = None
+        shown = sql if function is call.function else call.rewritten(function, {})
+        cuts = Cuts.from_column(work.table(result, ["cluster"]).columns["cluster"], shown)
+    if function.name in ("cut_tree", "hclust_pairs"):
+        rows, key = _tree_items(work, function.name, source, given), "key"
+    cols, measure = _features(function, given, work.types(source))
+    title = f"{_TITLES.get(function.name, 'Clusters')} of {PurePath(source_name).name}"
+    return Subject(
+        work, function.name, given, source, rows, result, cuts, cols, measure, key, title, notes, tree
+    )
+
+
+def _features(
+    function: Function, given: dict[str, Any], types: dict[str, str]
+) -> tuple[list[str], dict[str, Any]]:
+    if function.name == "consensus":  # its cols are labels, and its weights are theirs
+        cols = list(dict.fromkeys(name for seen in given.get("features", []) for name in seen))
+        return cols, {"scale": given["scale"]} if "scale" in given else {}
+    cols = given.get("cols", [])
+    if not function.parameter("metric") and any(types[name].startswith(("VARCHAR", "ENUM")) for name in cols):
+        return cols, {"metric": "gower"}
+    return cols, {option.name: given[option.name] for option in DISTANCE_OPTIONS if option.name in given}
+
+
+def _evaluate_arguments(work: Workspace, call: Call) -> tuple[str, str, Arguments]:
+    """The source's name, a copy of it that every view reads, and the checked arguments."""
+    function, names = call.function, [argument.name for argument in call.arguments]
+    if twice := [name for name in names if names.count(name) > 1]:
+        raise SqlclustError(f"{function.name}: {twice[0]} is given twice.")
+    select = f"SELECT {', '.join([*(argument.text for argument in call.arguments), 'NULL'])}"
+    raw: dict[str, Any] = dict(zip(names, work.rows(call.scoped(select))[0], strict=False))
+    name = raw.get(function.parameters[0].name)
+    if not isinstance(name, str):
+        raise SqlclustError(f"{function.name}: the first argument must name a table, in quotes.")
+    source = work.store_numbered(call.scoped(f"FROM query_table({literal(name)})"))
+    with named(function.name):
+        return name, source, check_arguments(function, raw, list(work.types(source)))
+
+
+def _largest_group(work: Workspace, source: str, columns: list[str]) -> tuple[str, str]:
+    names = list(map(quote_name, columns))
+    listed = ", ".join(names)
+    largest = work.store(
+        f"SELECT {listed}, count(*) OVER () AS {ROW} FROM {source} "
+        f"GROUP BY {listed} ORDER BY count(*) DESC, {listed} LIMIT 1"
+    )
+    same = " AND ".join(f"a.{name} IS NOT DISTINCT FROM b.{name}" for name in names)
+    group = work.store(
+        f"SELECT * REPLACE (row_number() OVER (ORDER BY {ROW}) - 1 AS {ROW}) "
+        f"FROM {source} a SEMI JOIN {largest} b ON {same} ORDER BY {ROW}"
+    )
+    *values, count = (work.rows(f"SELECT COLUMNS(*)::VARCHAR FROM {largest}") or [("0",)])[0]
+    which = ", ".join(f"{name} = {value or 'NULL'}" for name, value in zip(columns, values, strict=False))
+    return group, (
+        f"The query clusters {int(count):,} groups, each on its own. This page shows only the largest "
+        f"({which}); filter the source to see another."
+    )
+
+
+def _tree_items(work: Workspace, function: str, source: str, given: dict[str, Any]) -> str:
+    """The keys of a tree that has no source rows, in the order of its leaves."""
+    if function == "cut_tree":
+        return work.store(f"SELECT key, leaf - 1 AS {ROW} FROM cut_tree('{source}', maxclust => 1)")
+    a, b = (quote_name(given.get(name, name)) for name in "ab")
+    keys = f"SELECT {a} AS key FROM {source} UNION SELECT {b} FROM {source}"
+    return work.store(f"SELECT key, row_number() OVER (ORDER BY key) - 1 AS {ROW} FROM ({keys})")
+
+
+def _column(option: str, name: str, types: dict[str, str]) -> str:
+    try:
+        return find_column(name, list(types))
+    except SqlclustError as fault:
+        raise SqlclustError(f"{option} {fault}") from None
+
+
+def _naming_column(work: Workspace, rows: str, types: dict[str, str]) -> str | None:
+    """A column called name or title, else text that differs from row to row, else an id."""
+    texts = [name for name, kind in types.items() if kind == "VARCHAR"]
+    shares = ", ".join([*(f"count(DISTINCT {quote_name(name)}) / count(*)" for name in texts), "count(*)"])
+    distinct = dict(zip(texts, work.rows(f"SELECT {shares} FROM (FROM {rows} LIMIT 10000)")[0], strict=False))
+    candidates = [
+        *filter(_NAME.fullmatch, texts),
+        *(name for name in texts if (distinct[name] or 0) > 0.7),
+        *(name for name in types if _IDENTIFIER.fullmatch(name) or name in ("item", "tag")),
+    ]
+    return next(iter(candidates), None)

@@ -1,0 +1,108 @@
+"""What a page is about. Every view is built from this."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple, TypeVar, cast
+
+import numpy as np
+
+from sqlclust.binding.macros import quote_name
+from sqlclust.features.points import Points
+from sqlclust.functions.arguments import Arguments
+from sqlclust.functions.common import points_of
+from sqlclust.methods.hierarchy.drawing import Drawing
+from sqlclust.reports.cuts import Cuts
+from sqlclust.reports.query import call_sql
+from sqlclust.reports.workspace import ROW, Workspace
+from sqlclust.runtime.arrays import Floats, Ints
+
+T = TypeVar("T")
+
+CUT, LABEL, WEIGHT = "__report_cut", "__report_label", "__report_weight"
+SHOWN_ROWS = 6000
+_NAME_LENGTH = 80
+
+
+class DrawnTree(NamedTuple):
+    drawing: Drawing
+    rows: Ints  # the row at each leaf, from left to right
+    distances: Callable[[Ints], Floats] | None  # from some rows to their square matrix
+
+
+class Sample(NamedTuple):
+    rows: Ints
+    table: str  # ROW, the feature columns, and WEIGHT: how many rows each stands for
+    note: str  # empty if it is every row
+
+
+@dataclass
+class Subject:
+    work: Workspace
+    function: str  # empty for a result that came with its labels
+    given: dict[str, Any]  # the call's arguments but the first, checked
+    source: str  # the table that the function read
+    rows: str  # a table of what was clustered, numbered by ROW: mostly the source
+    result: str  # ROW and the function's own columns; empty for a tree
+    cuts: Cuts
+    cols: list[str]  # the feature columns of `rows`, if any
+    measure: dict[str, Any]  # the options that say how rows are compared on them
+    key: str | None  # the column of `rows` that names them
+    title: str
+    notes: list[str] = field(default_factory=list)
+    tree: DrawnTree | None = None
+    _made: dict[Any, Any] = field(default_factory=dict)
+
+    def once(self, make: Callable[["Subject"], T]) -> T:
+        """For what several views need."""
+        if make not in self._made:
+            self._made[make] = make(self)
+        return cast(T, self._made[make])
+
+    def call(self, function: str, source: str | None = None, **changes: Any) -> str:
+        """SQL that calls a function with those of the query's arguments that it takes."""
+        return call_sql(function, source or self.source, self.given | changes)
+
+    def names(self, rows: Ints) -> list[str]:
+        name = f"'row ' || ({ROW} + 1)" if self.key is None else f"{quote_name(self.key)}::VARCHAR"
+        wanted = self.work.store_arrays({ROW: np.unique(rows)})
+        shown = f"coalesce(left({name}, {_NAME_LENGTH}), 'NULL')"
+        found = dict(
+            self.work.rows(f"SELECT {ROW}, {shown} FROM {self.rows} SEMI JOIN {wanted} USING ({ROW})")
+        )
+        return [found[row] for row in rows.tolist()]
+
+    def sample(self, most: int) -> Sample:
+        rows, weights = self.cuts.choose_rows(most)
+        chosen = self.work.store_arrays({ROW: rows, WEIGHT: weights})
+        own = self.given.get("row_weights")
+        weight = f"{WEIGHT} * {quote_name(own)}::DOUBLE" if own and self.cols else WEIGHT
+        listed = ", ".join([ROW, *map(quote_name, self.cols), f"{weight} AS {WEIGHT}"])
+        table = self.work.store(
+            f"SELECT {listed} FROM {self.rows} JOIN {chosen} USING ({ROW}) ORDER BY {ROW}"
+        )
+        total = len(self.cuts.usable_rows)
+        return Sample(rows, table, f"a sample of {len(rows):,} of the {total:,} rows" * (len(rows) < total))
+
+    @cached_property
+    def shown(self) -> Sample:
+        """The rows that the page holds one by one."""
+        return self.sample(SHOWN_ROWS)
+
+    @cached_property
+    def shown_points(self) -> Points:
+        """Those rows where the clustering saw them: scaled, weighted and encoded."""
+        args = Arguments({**self.measure, "cols": self.cols, "row_weights": WEIGHT}, set(self.measure))
+        return points_of(self.work.table(self.shown.table, [*self.cols, WEIGHT]), args)
+
+    def with_every_cut(self, sample: Sample) -> str:
+        """A table of the sample's rows once for each cut, with CUT and LABEL."""
+        labels = self.cuts.labels_of(sample.rows)
+        cuts, rows = np.meshgrid(np.arange(len(labels)), sample.rows, indexing="ij")
+        each = self.work.store_arrays({ROW: rows.ravel(), CUT: cuts.ravel(), LABEL: labels.ravel()})
+        return self.work.store(f"FROM {sample.table} JOIN {each} USING ({ROW})")
+
+    def judge(self, function: str, every_cut: str, cols: list[str] | None = None) -> str:
+        """SQL that calls a function of `labels` on each cut of such a table. Its result has CUT."""
+        options = {"cols": cols or self.cols, "labels": LABEL, "row_weights": WEIGHT, "partition_by": [CUT]}
+        return call_sql(function, every_cut, self.measure | options)

@@ -1,0 +1,140 @@
+"""A hierarchical call's tree, built once and cut at many heights by the functions' own code."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from sqlclust.features.labels import largest_first
+from sqlclust.features.table import without_gaps
+from sqlclust.functions import catalogue
+from sqlclust.functions.arguments import Arguments
+from sqlclust.functions.common import points_of
+from sqlclust.functions.cutting import cut
+from sqlclust.functions.hierarchy import forest_of
+from sqlclust.functions.pairs import tree_of_pairs
+from sqlclust.functions.stored_trees import STEP_COLUMNS, read_steps
+from sqlclust.geometry.distance import cross_distances
+from sqlclust.methods.hierarchy.drawing import draw_tree
+from sqlclust.methods.hierarchy.leaves import with_duplicates
+from sqlclust.methods.hierarchy.tree import Tree
+from sqlclust.reports.cuts import Cuts
+from sqlclust.reports.query import SHOWN_AS, Call
+from sqlclust.reports.subject import DrawnTree
+from sqlclust.reports.workspace import Workspace
+from sqlclust.runtime.arrays import Floats, Ints
+from sqlclust.runtime.errors import named
+from sqlclust.runtime.job import checkpoint
+
+MOST_CUTS = 50
+WHOLE_TREE = 400  # leaves; a larger tree is drawn down to TOP_OF_TREE branches
+TOP_OF_TREE = 150
+_NEARBY_CUTS = 5
+_MOST_NEARBY = 2000
+
+
+class Built(NamedTuple):
+    tree: Tree
+    weights: Floats
+    point_of_row: Ints
+    distances: Callable[[Ints], Floats] | None = None
+    split_zero: bool = False
+
+
+def _of_rows(work: Workspace, source: str, args: Arguments) -> Built:
+    table = work.table(source, [*args.cols, *filter(None, [args.row_weights])])
+    points = points_of(table, args)
+
+    def distances(rows: Ints) -> Floats:
+        coords = points.coords[points.point_of_row[rows]]
+        return cross_distances(coords, coords, points.metric) * points.distance_unit
+
+    return Built(forest_of(points, args.method)[0], points.weights, points.point_of_row, distances)
+
+
+def _of_steps(work: Workspace, source: str, args: Arguments) -> Built:
+    table = work.table(source, [name for name in work.types(source) if name.lower() in STEP_COLUMNS])
+    tree, weights, _ = read_steps(table)
+    return Built(tree, weights, np.arange(len(weights)))
+
+
+def _of_pairs(work: Workspace, source: str, args: Arguments) -> Built:
+    table = work.table(source, [args.a, args.b, args.distance])
+    if not table.size:
+        return Built(Tree(*np.zeros((3, 0), np.int64)), np.zeros(0), np.zeros(0, np.int64))
+    tree, keys, condensed = tree_of_pairs(table, args)
+
+    def distances(rows: Ints) -> Floats:
+        from scipy.spatial.distance import squareform
+
+        return np.asarray(squareform(condensed)[np.ix_(rows, rows)])
+
+    return Built(tree, np.ones(len(keys)), np.arange(len(keys)), distances, split_zero=True)
+
+
+TREE_READERS = {"hclust": _of_rows, "cut_tree": _of_steps, "hclust_pairs": _of_pairs}
+
+
+def read_tree(
+    work: Workspace, sql: str, call: Call, source: str, args: Arguments
+) -> tuple[Cuts, DrawnTree | None]:
+    function = catalogue()[SHOWN_AS.get(call.function.name, call.function.name)]
+    with named(call.function.name):
+        built = TREE_READERS[function.name](work, source, args)
+    if not len(built.weights):
+        return Cuts(built.point_of_row, np.zeros((1, 0), np.int64), [sql]), None
+    defaults = {"cutoff": None, "criterion": "distance", "depth": 2, "min_size": args.get("min_size")}
+    by_count = args.with_values(**defaults, maxclust="auto")
+    has_cut = args.given("maxclust") or args.given("cutoff")
+    own = _labels(built.tree, built.weights, args if has_cut else by_count, built.split_zero)
+
+    part_of_point, labels = _cuts_around(built, by_count, own)
+    counts = labels.max(axis=1).tolist()
+    own_cut = counts.index(own.max())
+    plain = {"cutoff": None, "criterion": None, "depth": None}
+    texts = [call.rewritten(function, {**plain, "maxclust": str(count)}) for count in counts]
+    if has_cut:
+        texts[own_cut] = sql if function is call.function else call.rewritten(function, {})
+    cuts = Cuts(np.append(part_of_point, -1)[built.point_of_row], labels, texts, own_cut)
+
+    rows = cuts.usable_rows
+    of_rows = with_duplicates(built.tree, built.point_of_row[rows])
+    drawing = draw_tree(of_rows, None if len(rows) <= WHOLE_TREE else TOP_OF_TREE)
+    return cuts, DrawnTree(drawing, rows[drawing.order], built.distances)
+
+
+def _labels(tree: Tree, weights: Floats, args: Arguments, split_zero: bool) -> Ints:
+    checkpoint("cutting the tree")
+    return largest_first(cut(tree, weights, np.array([0, len(weights)]), args, split_zero), weights)
+
+
+def _cuts_around(built: Built, by_count: Arguments, own: Ints) -> tuple[Ints, Ints]:
+    """Each point's part, and the parts' labels for a rising number of clusters, `own` among them."""
+    own_count = int(own.max())
+    nearby = range(own_count - _NEARBY_CUTS, own_count + _NEARBY_CUTS + 1) if own_count < _MOST_NEARBY else ()
+    wanted = sorted(k for k in {*range(1, MOST_CUTS + 1), *nearby} - {own_count} if 1 <= k <= len(own))
+    # Only the last merges are undone, unless small branches do not count.
+    drawing = draw_tree(built.tree, None if by_count.min_size else max(wanted, default=1))
+    tip_of_point = drawing.tip_of_leaf()
+    tips = len(drawing.top.height) + 1
+    # Clusters of one size are numbered by their first point, so the tips must keep that order.
+    first = np.minimum.reduceat(drawing.order, drawing.start[:tips])
+    place = np.append(np.argsort(np.argsort(first)), np.arange(tips, 2 * tips - 1))
+    top = Tree(place[drawing.top.left], place[drawing.top.right], drawing.top.height)
+    tip_of_point = place[tip_of_point]
+    weights = np.bincount(tip_of_point, built.weights).astype(np.float64)
+
+    by_tip, part_of_tip = {}, np.zeros(tips, np.int64)
+    for count in wanted:
+        labels = _labels(top, weights, by_count.with_values(maxclust=count), built.split_zero)
+        if labels.max() < count:
+            break
+        by_tip[count] = labels.astype(np.int32)
+        part_of_tip = without_gaps(part_of_tip * (count + 1) + labels)
+    part_of_point = without_gaps(part_of_tip[tip_of_point] * (own_count + 1) + own)
+    member = np.empty(part_of_point.max() + 1, np.int64)
+    member[part_of_point] = np.arange(len(own))
+    by_part = {count: labels[tip_of_point[member]] for count, labels in by_tip.items()} | {
+        own_count: own[member]
+    }
+    return part_of_point, np.array([by_part[count] for count in sorted(by_part)], np.int32)

@@ -1,0 +1,40 @@
+"""The tree, coloured by the cut."""
+
+import numpy as np
+
+from sqlclust.methods.hierarchy.drawing import shared_labels
+from sqlclust.reports.subject import Subject
+from sqlclust.reports.views import Panel
+
+POSITION = 10
+
+
+def panel(subject: Subject) -> Panel | None:
+    if subject.tree is None or len(subject.tree.rows) < 2:
+        return None
+    drawing, rows, cuts = subject.tree.drawing, subject.tree.rows, subject.cuts
+    tips = len(drawing.top.height) + 1
+    # Leaves of one part mostly stand together, so the runs are few.
+    run_starts = np.flatnonzero(np.diff(cuts.part_of_row[rows], prepend=-1))
+    start = np.searchsorted(run_starts, drawing.start, side="right") - 1
+    stop = np.searchsorted(run_starts, drawing.start + drawing.size)
+    data = {
+        "left": drawing.top.left,
+        "right": drawing.top.right,
+        "x": drawing.x,
+        "y": drawing.y,
+        "size": drawing.size,
+        "names": subject.names(rows[drawing.start[:tips]]),
+        "labels": [shared_labels(labels, start, stop) for labels in cuts.labels_of(rows[run_starts])],
+        "firstStep": len(rows) - tips + 1,
+        "cutoff": None if subject.given.get("criterion") == "inconsistent" else subject.given.get("cutoff"),
+        "unit": "km" if subject.given.get("metric") == "haversine" else "",
+    }
+    note = (
+        f"Only the top of the tree: its last {tips - 1:,} merges. A leaf here stands for all the rows "
+        "below it."
+    )
+    about = (
+        "Branches join at the distance between them. Drag the dashed line, or the slider, to move the cut."
+    )
+    return Panel("Dendrogram", about, data, note * (tips < len(rows)), wide=True)

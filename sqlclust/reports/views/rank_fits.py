@@ -1,0 +1,24 @@
+"""Each rank cluster's range and fit."""
+
+import numpy as np
+
+from sqlclust.reports.ranks import at_level, ranking_of
+from sqlclust.reports.subject import Subject
+from sqlclust.reports.views import Panel
+
+POSITION = 12
+
+
+def panel(subject: Subject) -> Panel | None:
+    if subject.function != "rank_clusters":
+        return None
+    fits = subject.work.columns(
+        f"FROM {at_level(subject, 'rank_quality', subject.cuts.listed[0])} ORDER BY cluster"
+    )
+    values = subject.once(ranking_of).values
+    ends = {name: values[np.array(fits[f"{name}_rank"]) - 1] for name in ("first", "last")}
+    about = (
+        "The line is ln w = c − γ ln R. delta_min is the narrowest strip, and nu_min the fewest "
+        "anomalies, that would do."
+    )
+    return Panel("Clusters", about, fits | ends, wide=True)

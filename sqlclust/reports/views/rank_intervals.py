@@ -1,0 +1,35 @@
+"""The maximal intervals."""
+
+from sqlclust.reports.ranks import at_level, ranking_of
+from sqlclust.reports.subject import Subject
+from sqlclust.reports.views import Panel
+
+POSITION = 14
+_MOST = 200
+
+
+def panel(subject: Subject) -> Panel | None:
+    if subject.function != "rank_clusters":
+        return None
+    every = subject.work.store_numbered(f"FROM {at_level(subject, 'rank_intervals')} ORDER BY first_rank")
+    total = subject.work.rows(f"SELECT count(*) FROM {every}")[0][0]
+    found = subject.work.columns(
+        f"FROM {every} QUALIFY (row_number() OVER (ORDER BY first_rank) - 1) % "
+        f"{total // (_MOST + 1) + 1} = 0 "
+        "ORDER BY first_rank"
+    )
+    ranking, shown = subject.once(ranking_of), len(found["size"])
+    clusters = subject.cuts.sizes[0][1:]
+    data = {
+        "intervals": found,
+        "count": len(ranking.rows),
+        "ends": clusters.cumsum() if len(clusters) <= 2000 else [],
+    }
+    about = (
+        "Runs of ranks that follow one power law and cannot take one more rank. The colours behind "
+        "are the clusters."
+    )
+    note = f"Only a sample of {shown:,} of the {total:,} intervals, evenly spaced." * (shown < total)
+    return Panel(
+        "Maximal intervals", about, data, note if total else "No three rows lie on a line.", wide=True
+    )

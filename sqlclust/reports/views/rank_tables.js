@@ -1,0 +1,36 @@
+view("rank_tables", ({ firstRank, tables, labels }, panel) => {
+  const count = labels.length;
+  const ranks = range(count).map((at) => firstRank + at);
+  const pair = panel.add(element("div.pair"));
+  const shapes = [...groupsOf(labels)]
+    .filter(([, members]) => members.length >= 3)
+    .map(([label, members]) => {
+      const [from, to] = [ranks[members[0]], ranks[members.at(-1)]];
+      return { type: "rect", x0: from + 1.5, x1: to + 0.5, y0: from - 0.5, y1: to - 1.5, line: { color: colour(label), width: 2 } };
+    });
+  const ticks = { showgrid: false, tickformat: ",d", ...(count <= 24 && { dtick: 1 }) };
+  const drawers = Object.entries(tables).map(([name, z]) => {
+    const target = plot(400);
+    pair.append(element("div", element("h3", name), target));
+    const figures = count <= 24 && { texttemplate: name === "nu_min" ? "%{z}" : "%{z:.2f}" };
+    const heat = {
+      type: "heatmap",
+      x: ranks,
+      y: ranks,
+      z,
+      zmin: 0,
+      colorscale: BLUES,
+      colorbar: colourBar(""),
+      hoverongaps: false,
+      hovertemplate: `ranks %{y} to %{x}<br>${name} %{z}<extra></extra>`,
+      ...figures,
+    };
+    const layout = {
+      shapes,
+      xaxis: axis("last rank", { ...ticks, range: [firstRank + 1.4, ranks.at(-1) + 0.6] }),
+      yaxis: axis("first rank", { ...ticks, range: [ranks.at(-1) - 1.4, firstRank - 0.6] }),
+    };
+    return () => draw(target, [heat], layout);
+  });
+  return () => Promise.all(drawers.map((drawer) => drawer()));
+});

@@ -1,0 +1,88 @@
+"""Temporary tables on the caller's connection, which alone sees its data frames and its transaction."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import duckdb
+import pyarrow as pa
+from duckdb import DuckDBPyConnection
+
+from sqlclust.binding.calls import job_of
+from sqlclust.binding.connection import register
+from sqlclust.binding.macros import quote_name
+from sqlclust.features.arrow import from_numpy
+from sqlclust.features.column import Column
+from sqlclust.features.table import Table
+from sqlclust.runtime.arrays import Array
+from sqlclust.runtime.job import checkpoint
+
+ROW = "__report_row"
+
+
+class Workspace:
+    def __init__(self, connection: DuckDBPyConnection) -> None:
+        self._connection = connection
+        self._tables: list[str] = []
+
+    def rows(self, sql: str) -> list[tuple[Any, ...]]:
+        return self._run(sql).fetchall()
+
+    def columns(self, sql: str) -> dict[str, list[Any]]:
+        return dict(self._arrow(sql).to_pydict())
+
+    def types(self, table: str) -> dict[str, str]:
+        """The SQL type of each column but ROW."""
+        return {name: kind for name, kind, *_ in self.rows(f"DESCRIBE {table}") if name != ROW}
+
+    def table(self, table: str, names: Sequence[str]) -> Table:
+        """Some columns, as the functions get them."""
+        listed, types = ", ".join(map(quote_name, dict.fromkeys([*names, ROW]))), self.types(table)
+        found = self._arrow(f"SELECT {listed} FROM {table} ORDER BY {ROW}")
+        return Table({n: Column(n, found[n].combine_chunks(), types[n]) for n in names}, len(found))
+
+    def store(self, sql: str) -> str:
+        name = _new_name()
+        self._run(f"CREATE TEMP TABLE {name} AS {sql}")
+        self._tables.append(name)
+        return name
+
+    def store_numbered(self, sql: str) -> str:
+        """With ROW, which counts from 0."""
+        return self.store(f"SELECT *, row_number() OVER () - 1 AS {ROW} FROM ({sql}\n)")
+
+    def store_arrays(self, arrays: Mapping[str, Array]) -> str:
+        view = _new_name()
+        self._connection.register(view, pa.table({name: from_numpy(a) for name, a in arrays.items()}))
+        try:
+            return self.store(f"FROM {view}")
+        finally:
+            self._connection.unregister(view)
+
+    def clear(self) -> None:
+        for name in self._tables:
+            with suppress(duckdb.Error):  # a failed transaction takes them with it
+                self._connection.execute(f"DROP TABLE {name}")
+
+    def _arrow(self, sql: str) -> pa.Table:
+        checkpoint()
+        return pa.RecordBatchReader.from_stream(self._connection.sql(sql)).read_all()
+
+    def _run(self, sql: str) -> DuckDBPyConnection:
+        checkpoint()
+        return self._connection.execute(sql)
+
+
+@contextmanager
+def workspace(connection: DuckDBPyConnection) -> Iterator[Workspace]:
+    work = Workspace(register(connection, external=False))
+    try:
+        with job_of(connection):
+            yield work
+    finally:
+        work.clear()
+
+
+def _new_name() -> str:
+    return f"__report_{os.urandom(6).hex()}"

@@ -1,0 +1,204 @@
+"""The pages in Chromium. They are all in one file, so that one browser serves them."""
+
+import re
+import shutil
+from itertools import combinations
+
+import numpy as np
+import pytest
+
+import sqlclust
+from sqlclust.reports.page import asset
+
+playwright = pytest.importorskip("playwright.sync_api", reason="playwright is not installed")
+
+TREE = "SELECT name, cluster FROM hclust('places', ['lat', 'lon'], 'average', "
+TREE += "maxclust => 4, metric => 'haversine')"
+MEMBERS = """() => Object.fromEntries([...document.querySelectorAll('#members .group')].flatMap(
+    (group) => [...group.querySelectorAll('li')].map((li) => [li.textContent, +group.dataset.cluster])))"""
+POINT_COLOURS = """() => Object.fromEntries(document.querySelectorAll('#scatter .plot')[1].data.flatMap(
+    (trace) => trace.text.map((name) => [name.slice(1, -1), trace.marker.color])))"""
+LEAF_COLOURS = """() => {
+    const plot = document.querySelector('#dendrogram .js-plotly-plot');
+    const colours = plot.data.at(-1).marker.color;
+    return Object.fromEntries(plot.layout.xaxis.ticktext.map((name, at) => [name.slice(1, -1), colours[at]]));
+}"""
+# Machado, Oliveira and Fernandes (2009), at full severity, on linear RGB.
+VISIONS = {
+    "normal": np.eye(3),
+    "protanopia": [[0.152, 1.053, -0.205], [0.115, 0.786, 0.099], [-0.004, -0.048, 1.052]],
+    "deuteranopia": [[0.367, 0.861, -0.228], [0.280, 0.673, 0.047], [-0.012, 0.043, 0.969]],
+    "tritanopia": [[1.256, -0.077, -0.179], [-0.078, 0.931, 0.148], [0.005, 0.691, 0.304]],
+}
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (program := shutil.which("chromium") or shutil.which("google-chrome")):
+        pytest.skip("Chromium is not on the PATH")
+    with playwright.sync_playwright() as driver:
+        yield driver.chromium.launch(executable_path=program, args=["--enable-unsafe-swiftshader"])
+
+
+@pytest.fixture
+def show(browser, con, tmp_path):
+    """Opens a query's page. The test fails on any error in the console, dialog or request."""
+    page, faults = browser.new_page(viewport={"width": 1280, "height": 900}, offline=True), []
+    path = tmp_path / "page.html"
+    page.set_default_timeout(120_000)
+    page.on("console", lambda message: message.type == "error" and faults.append(message.text))
+    page.on("pageerror", lambda error: faults.append(error))
+    page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
+    page.on("request", lambda r: r.url.startswith((path.as_uri(), "data:", "blob:")) or faults.append(r.url))
+
+    def open_page(query, in_notebook=False, **options):
+        report = sqlclust.report(con, query, **options)
+        path.write_text(
+            f"<meta charset=utf-8>{report._repr_html_()}" if in_notebook else report.html, "utf-8"
+        )
+        page.goto(path.as_uri())
+        return settled(page.frames[1] if in_notebook else page)
+
+    yield open_page
+    page.close()
+    assert faults == []
+
+
+def settled(page):
+    page.wait_for_selector("body[aria-busy=false]")
+    return page
+
+
+def panels(page):
+    """Those that drew something."""
+    return page.locator("section:has(.main-svg, td, li)").evaluate_all("(all) => all.map((one) => one.id)")
+
+
+def test_moving_the_cut_gives_the_clusters_of_hclust_in_every_view(show, con):
+    page = show(TREE)
+    assert panels(page) == [
+        "dendrogram",
+        "scatter",
+        "distances",
+        "merges",
+        "sizes",
+        "profiles",
+        "scores",
+        "members",
+    ]
+    palette = page.evaluate("COLOURS")
+    for k in (1, 2, 7, 14, 4):
+        page.locator("#cut").fill(str(k))
+        settled(page)
+        query = TREE.replace("=> 4", f"=> {k}")
+        expected = dict(con.sql(query).fetchall())
+        assert page.inner_text("#sql") == query
+        assert page.evaluate(MEMBERS) == expected
+        colours = {name: palette[(cluster - 1) % len(palette)] for name, cluster in expected.items()}
+        assert page.evaluate(POINT_COLOURS) == page.evaluate(LEAF_COLOURS) == colours
+        sizes = page.evaluate("document.querySelector('#sizes .plot').data[0].x")
+        assert sizes == np.bincount(list(expected.values()))[1:].tolist()
+        assert page.locator("#merges tr.dim").count() == k - 1
+        assert page.locator("#profiles tbody tr").count() == k
+        assert page.locator("#distances .shapelayer path").count() == 2 * k
+
+    line = page.locator(".cut-line").bounding_box()
+    page.mouse.move(line["x"] + 300, line["y"] + line["height"] / 2)
+    page.mouse.down()
+    page.mouse.move(line["x"] + 300, line["y"] - 45)
+    page.mouse.up()
+    assert settled(page).inner_text("#count") == "3 clusters"
+    page.click("#reset")
+    page.fill("#members input", "моск")
+    assert settled(page).evaluate(MEMBERS) == {"Москва": dict(con.sql(TREE).fetchall())["Москва"]}
+
+    # A script without glyphs is drawn as boxes, which all look alike.
+    drawn = page.evaluate("""() => [...'ήθЖЯشگ'].map((letter) => {
+        const canvas = Object.assign(document.createElement('canvas'), {width: 30, height: 30});
+        const pen = canvas.getContext('2d');
+        pen.font = getComputedStyle(document.body).font;
+        pen.fillText(letter, 5, 20);
+        return canvas.toDataURL();
+    })""")
+    assert len(set(drawn)) == 6
+
+
+@pytest.mark.parametrize("vision", VISIONS)
+def test_colours_stay_apart_for_colour_blind_readers(vision):
+    shades = re.findall(
+        r"#(\w{6})", "".join(re.findall(r"const (?:COLOURS|NOISE) = .*", asset("assets/page.js")))
+    )
+    rgb = np.array([list(bytes.fromhex(shade)) for shade in shades]) / 255
+    seen = np.clip(((rgb + 0.055) / 1.055) ** 2.4 @ np.transpose(VISIONS[vision]), 0, 1)
+    x, y, z = np.cbrt([[0.434, 0.376, 0.190], [0.213, 0.715, 0.072], [0.018, 0.109, 0.873]] @ seen.T)
+    lab = np.column_stack([116 * y, 500 * (x - y), 200 * (y - z)])
+    assert len(lab) == 9
+    assert min(np.linalg.norm(a - b) for a, b in combinations(lab, 2)) > 15
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "FROM hclust('t', '*, -name', k => 2)",
+        "FROM rank_clusters('t', '<i>x</i>', delta => 0.01)",
+        "SELECT name AS cluster, * FROM t",
+    ],
+)
+def test_names_holding_html_stay_text(show, con, query):
+    names = [
+        "</script><script>alert(1)</script>",
+        "<img src=x onerror=alert(2)>",
+        "<a href='x'>a</a>",
+        "<!--<script>",
+    ]
+    names += ["<b>&amp;</b>", "%{x} $data"]
+    con.execute('CREATE TABLE t (name VARCHAR, "<i>x</i>" DOUBLE, "<img src=y>" DOUBLE)')
+    con.executemany("INSERT INTO t VALUES (?, ?, ?)", [(n, 1 + i**3, i % 2) for i, n in enumerate(names)])
+    page = show(f"{query} WHERE '</pre><img src=z>' > ''", title="</title><img src=t>")
+    assert set(page.evaluate(MEMBERS)) == set(names)
+    assert page.inner_text("h1") == page.title() == "</title><img src=t>"
+    assert page.locator("body :is(img, i, b, a[href], a[*|href])").count() == 0
+    drawn = "".join(page.locator("main svg text").all_text_contents())
+    assert "<b>&amp;</b>" in drawn and "<i>x</i>" in drawn and "%{x} $data" in drawn
+
+
+def test_the_rank_page_draws_what_the_functions_give(show, con):
+    arguments = "('places', 'population', delta => 0.12, anomalies => 1)"
+    page = show(f"FROM rank_clusters{arguments}")
+    ranks = ["rank_lines", "rank_fits", "rank_intervals", "rank_tables", "rank_neighbours"]
+    assert panels(page) == [*ranks, "sizes", "members"]
+    rings = page.evaluate("document.querySelector('#rank_lines .plot').data.at(-1)")
+    odd = f"SELECT ln((29 - rank) / rank), ln(population) FROM rank_clusters{arguments} "
+    odd += "WHERE is_anomaly ORDER BY rank"
+    assert np.allclose(np.transpose([rings["x"], rings["y"]]), con.sql(odd).fetchall()) and rings["x"]
+    assert page.locator("#rank_intervals tbody tr").count() == len(con.sql(f"FROM rank_intervals{arguments}"))
+    deltas, nus = page.evaluate(
+        "[...document.querySelectorAll('#rank_tables .plot')].map((plot) => plot.data[0].z)"
+    )
+    for first, last, delta, nu, *_ in con.sql(f"FROM rank_table{arguments}").fetchall():
+        assert (deltas[first - 1][last - 1], nus[first - 1][last - 1]) == (pytest.approx(delta, 1e-3), nu)
+
+
+def test_three_columns_are_drawn_in_space_also_in_a_notebook(show):
+    frame = show("FROM kmeans('iris', 'petal_width, petal_length, sepal_width', 3)", in_notebook=True)
+    assert panels(frame) == ["scatter", "sizes", "profiles", "scores", "members"]
+    kind = "document.querySelectorAll('#scatter .plot')[1].data?.[0]?.type"
+    assert frame.evaluate(kind) == "scatter3d"
+    frame.get_by_role("button", name="2D").click()
+    frame.wait_for_function("document.querySelectorAll('#scatter .scatterlayer .point').length >= 300")
+
+
+def test_a_million_rows_make_a_small_page_that_says_what_it_leaves_out(show, con, tmp_path):
+    con.execute(
+        "CREATE TABLE t AS SELECT 'customer ' || i AS name, i % 5 * 3 + hash(i) / 1e19 AS x, "
+        "i % 2 * 4 + hash(i, 1) / 1e19 AS y FROM range(1000000) r(i)"
+    )
+    page = show("FROM hclust('t', 'x, y', k => 3)")
+    assert (tmp_path / "page.html").stat().st_size < 10**7
+    assert "top of the tree" in page.inner_text("#dendrogram .note")
+    for panel in ("scatter", "distances", "profiles", "scores", "members"):
+        assert "sample of" in page.inner_text(f"#{panel} .note")
+    page.locator("#cut").fill("12")
+    shown = settled(page).evaluate(MEMBERS)
+    expected = con.sql(f"SELECT name, cluster {page.inner_text('#sql')}").fetchall()
+    assert len(shown) == 6000 and shown.items() <= dict(expected).items()
