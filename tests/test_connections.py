@@ -53,7 +53,6 @@ def test_arguments_from_another_table(con):
         "CREATE TABLE t AS SELECT range ** 2 AS x FROM range(9); CREATE TABLE wanted AS SELECT 4 AS n"
     )
     assert con.execute("SELECT max(cluster) FROM hclust('t', 'x', k => (FROM wanted))").fetchall() == [(4,)]
-    con.execute("SET preserve_insertion_order = false")
     lateral = "SELECT n, max(cluster) FROM range(1, 4) r(n), hclust('t', 'x', k => n) GROUP BY n ORDER BY n"
     assert con.execute(lateral).fetchall() == [(1, 1), (2, 2), (3, 3)]
 

@@ -6,6 +6,7 @@ from functools import cache
 from pathlib import Path
 from string import Template
 
+from sqlclust.features.sql_text import quote_name, quote_text
 from sqlclust.functions import catalogue
 from sqlclust.functions.declaration import Function, Output, Parameter
 from sqlclust.functions.evaluate import GROUP_ROW, outputs_of
@@ -16,14 +17,6 @@ ROW = "__sqlclust_row"
 
 # The wheel has sql/ inside the package, and a checkout has it alongside.
 SQL_FOLDER = next(p / "sql" for p in Path(__file__).parents[1:3] if (p / "sql").is_dir())
-
-
-def quote_name(name: str) -> str:
-    return '"' + name.replace('"', '""') + '"'
-
-
-def quote_text(text: str) -> str:
-    return "'" + text.replace("'", "''") + "'"
 
 
 def udf_name(function: Function, callback: str = "run") -> str:

@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary
 
 from duckdb import DuckDBPyConnection
 
-from sqlclust.binding.macros import quote_name
+from sqlclust.features.sql_text import quote_name
 from sqlclust.runtime.job import Job
 
 _session_of: WeakKeyDictionary[DuckDBPyConnection, str] = WeakKeyDictionary()

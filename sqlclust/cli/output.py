@@ -13,6 +13,7 @@ from typing import Annotated
 import typer
 from duckdb import DuckDBPyRelation
 
+from sqlclust.features.sql_text import quote_text
 from sqlclust.runtime.errors import SqlclustError
 
 SHOWN_ROWS = 1000
@@ -36,7 +37,11 @@ FormatOption = Annotated[
 OutputOption = Annotated[Path | None, typer.Option("--output", "-o", help="Write the result to this file.")]
 
 
-def format_table(result: DuckDBPyRelation, most_rows: int | None = SHOWN_ROWS) -> str:
+def format_table(
+    result: DuckDBPyRelation,
+    most_rows: int | None = SHOWN_ROWS,
+    more: str = "--format csv or -o FILE gives all",
+) -> str:
     from rich.cells import cell_len
 
     as_text = result.project(", ".join(f"#{index + 1}::VARCHAR" for index in range(len(result.columns))))
@@ -55,7 +60,7 @@ def format_table(result: DuckDBPyRelation, most_rows: int | None = SHOWN_ROWS) -
 
     lines = ["  ".join(map(padded, row, widths, to_right)).rstrip() for row in cells]
     if most_rows is not None and len(rows) > most_rows:
-        lines.append(f"(the first {most_rows:,} rows; --format csv or -o FILE gives all)")
+        lines.append(f"(the first {most_rows:,} rows; {more})")
     return "\n".join(lines)
 
 
@@ -96,8 +101,9 @@ def _write(result: DuckDBPyRelation, kind: Format, path: Path) -> None:
         _write_sheet(result, path)
     else:
         options = {Format.CSV: ", HEADER", Format.JSON: ", ARRAY true"}.get(kind, "")
-        target = str(path).replace("'", "''")
-        result.query("__sqlclust_output", f"COPY __sqlclust_output TO '{target}' (FORMAT {kind}{options})")
+        result.query(
+            "__sqlclust_output", f"COPY __sqlclust_output TO {quote_text(str(path))} (FORMAT {kind}{options})"
+        )
 
 
 def _write_sheet(result: DuckDBPyRelation, path: Path) -> None:

@@ -29,8 +29,8 @@ def load(
     footer: Annotated[int | None, typer.Option(min=0, help="Rows to leave out at the end.")] = None,
 ) -> None:
     """Load a file into a table."""
-    from sqlclust.binding.macros import quote_name
     from sqlclust.cli.loading.tables import FileOptions, read_file
+    from sqlclust.features.sql_text import quote_name
 
     delimiter = delimiter and delimiter.replace("\\t", "\t")
     if decimal not in (None, ".", ",") or len(delimiter or "") > 1:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from duckdb import DuckDBPyRelation
 
-from sqlclust.binding.macros import quote_text
+from sqlclust.features.sql_text import quote_text
 from sqlclust.features.text_numbers import GROUP_MARKS, PATTERNS
 from sqlclust.runtime.errors import SqlclustError
 

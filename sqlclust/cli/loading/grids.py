@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 from duckdb import DuckDBPyConnection, DuckDBPyRelation
 
-from sqlclust.binding.macros import quote_text
 from sqlclust.cli.loading.header import SAMPLE_ROWS, header_position
+from sqlclust.features.sql_text import quote_text
 from sqlclust.runtime.errors import SqlclustError
 
 _DELIMITERS = "\t;|,"  # the comma last, since it is also a decimal mark

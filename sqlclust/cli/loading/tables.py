@@ -5,9 +5,9 @@ from pathlib import Path
 
 from duckdb import DuckDBPyConnection, DuckDBPyRelation
 
-from sqlclust.binding.macros import quote_name, quote_text
 from sqlclust.cli.loading.column_types import trimmed, typed_columns
 from sqlclust.cli.loading.grids import Grid, csv_grid, sheet_grid
+from sqlclust.features.sql_text import quote_name, quote_text
 from sqlclust.runtime.errors import SqlclustError
 
 _TOTAL = r"(?i)\s*((grand |sub)?totals?|sum|summe|gesamt|σύνολο|итого|всего):?\s*"
