@@ -191,28 +191,16 @@ def leaf_of(tree: KDTree, i: int) -> int:
 @kernel(_nrt=False)
 def _grow(tree: KDTree, level: int, last_level: int, root: int) -> None:
     """Split the nodes under `root`, from its level (named by its first node) down to `last_level`."""
-    leaves, columns = len(tree.axis), tree.points.shape[1]
-    width = 1
+    leaves, width = len(tree.axis), 1
     while level <= last_level:
         span = leaves // level
         for node in range(root * width, (root + 1) * width):
             leaf = (node - level) * span
             first, last = _start(tree, leaf), _start(tree, leaf + span)
-            # A sample shows the widest column well enough; the true boxes come from the leaves.
-            step = 1 if span == 1 else max(1, (last - first) // 12)
-            widest = -1.0
-            for column in range(columns):
-                low = high = tree.points[np.uint64(last - 1), column]
-                i = first
-                while i < last:
-                    value = tree.points[np.uint64(i), column]
-                    low, high = min(low, value), max(high, value)
-                    i += step
-                tree.boxes[node, column], tree.boxes[node, columns + column] = low, high
-                if span > 1 and high - low > widest:
-                    widest, tree.axis[node] = high - low, column
             if span > 1:
-                _select(tree, first, last, _start(tree, leaf + span // 2), tree.axis[node])
+                tree.axis[node] = _split(tree, node, first, last, _start(tree, leaf + span // 2))
+            else:
+                _measure(tree, node, first, last, 1)
         level, width = 2 * level, 2 * width
     if last_level == leaves:
         while width > 2:
@@ -236,11 +224,35 @@ def _join_boxes(boxes: Floats, level: int) -> None:
         _join(boxes, node)
 
 
+@formula
+def _measure(tree: KDTree, node: int, first: int, last: int, step: int) -> tuple[int, float]:
+    """Give the node the box of every `step`-th point in first..last; return its widest column and width."""
+    columns = tree.points.shape[1]
+    widest, width = 0, 0.0
+    for column in range(columns):
+        low = high = tree.points[np.uint64(last - 1), column]
+        i = first
+        while i < last:
+            value = tree.points[np.uint64(i), column]
+            low, high = min(low, value), max(high, value)
+            i += step
+        tree.boxes[node, column], tree.boxes[node, columns + column] = low, high
+        if high - low > width:
+            widest, width = column, high - low
+    return widest, width
+
+
+@formula
+def _widest(tree: KDTree, node: int, first: int, last: int) -> tuple[int, float]:
+    """A sample shows it well enough. The node's true box comes later, from its leaves."""
+    return _measure(tree, node, first, last, min(max(1, (last - first) // 16), 13))
+
+
 @lean
-def _select(tree: KDTree, first: int, last: int, middle: int, column: int) -> None:
-    """Reorder first..last so that no value before `middle` exceeds one from there on."""
-    points = tree.points
-    state = 1
+def _split(tree: KDTree, node: int, first: int, last: int, middle: int) -> int:
+    """Reorder first..last so that in the returned column no value before `middle` exceeds a later one."""
+    points, state = tree.points, 1
+    axis = column = _widest(tree, node, first, last)[0]
     while first < middle < last:
         # The median of three scattered points: sorted and patterned input is then like any other.
         state = (state * 1103515245 + 12345) & 0x7FFFFFFF
@@ -254,12 +266,20 @@ def _select(tree: KDTree, first: int, last: int, middle: int, column: int) -> No
         elif 5 * (last - middle) < size:
             pivot = max(a, b, c)
         split = _partition(tree, first, last, column, pivot, False)
-        if split == first:
-            first = _partition(tree, first, last, column, pivot, True)
-        elif split <= middle:
+        is_least = split == first
+        if is_least:
+            split = _partition(tree, first, last, column, pivot, True)
+        if split <= middle:
             first = split
-        else:
-            last = split
+            continue
+        last = split
+        if is_least:
+            # Equal values straddle the middle. Parted at random, as in a column that is mostly zero,
+            # they would give the two sides the same box; so another column parts them.
+            column, width = _widest(tree, node, first, last)
+            if width == 0:
+                break
+    return axis
 
 
 @formula

@@ -6,6 +6,7 @@ from sqlclust.geometry import metric as kinds
 from sqlclust.geometry.kdtree import build_kdtree, keys_to_distances
 from sqlclust.geometry.metric import plain_metric
 from sqlclust.geometry.neighbours import nearest_neighbours
+from sqlclust.geometry.seeds import five_nearest
 from sqlclust.geometry.spanning import spanning_tree
 from sqlclust.runtime.jit import Kernel, small_job
 from tests.hierarchy.checker import reference_distances
@@ -28,6 +29,18 @@ def test_nodes_hold_their_points_in_tight_boxes(n, columns):
         assert np.array_equal(tree.boxes[level : 2 * level], boxes)
     inner, axis = np.arange(1, leaves), tree.axis[1:]
     assert (tree.boxes[2 * inner, columns + axis] <= tree.boxes[2 * inner + 1, axis]).all()
+
+
+def test_a_column_of_mostly_zeros_leaves_the_boxes_apart():
+    rng = np.random.default_rng(0)
+    coords = rng.normal(size=(16_000, 2)) * np.column_stack(
+        [np.ones(16_000), 100 * (rng.random(16_000) < 0.05)]
+    )
+    tree = build_kdtree(coords)
+    leaves = tree.boxes[len(tree.axis) :]
+    probes = coords[:200, None]
+    holding = ((leaves[:, :2] <= probes) & (probes <= leaves[:, 2:])).all(axis=2).sum(axis=1)
+    assert holding.mean() < 4
 
 
 @pytest.mark.parametrize(("kind", "p"), [*((kind, 2.5) for kind in BOXED), (kinds.MINKOWSKI, 0.5)])
@@ -61,6 +74,13 @@ def test_spanning_tree_is_scipys(kind, core_rank, decimals):
     graph = np.zeros_like(distances)
     graph[a, b] = 1
     assert connected_components(graph)[0] == 1
+
+
+@pytest.mark.parametrize("columns", [1, 2, 11])
+def test_seeds_are_the_five_nearest(columns):
+    coords, metric = sample(kinds.EUCLIDEAN, 2100, columns)
+    tree = build_kdtree(coords)
+    assert all(map(np.array_equal, five_nearest(tree, 500), nearest_neighbours(tree, 5, metric)))
 
 
 def test_coincident_points_are_joined_at_once():

@@ -5,6 +5,7 @@ import time
 
 import fastcluster
 import numpy as np
+import pyarrow as pa
 import pytest
 from scipy.spatial.distance import cdist, squareform
 
@@ -48,13 +49,14 @@ def awkward(shape, n):
         "heavy tails": lambda: rng.standard_cauchy((n, 2)),
         "uneven columns": lambda: normal * [1e6, 1e-3],
         "far from zero": lambda: normal + 1e9 * rng.integers(-1, 2, (n, 1)),
+        "mostly zero": lambda: normal * np.column_stack([np.ones(n), 100 * (rng.random(n) < 0.05)]),
         "ring": lambda: normal / np.hypot(*normal.T)[:, None],
     }[shape]()
 
 
 SHAPES = [
     *("growing gaps", "doubling gaps", "grid", "tenths", "coincident", "outlier"),
-    *("heavy tails", "uneven columns", "far from zero", "ring"),
+    *("heavy tails", "uneven columns", "far from zero", "mostly zero", "ring"),
 ]
 
 
@@ -67,11 +69,15 @@ def test_tree_is_fastclusters(name, columns):
     np.testing.assert_allclose(tree.height, expected[:, 2], rtol=1e-10)
 
 
-@pytest.mark.parametrize("name", NAMES)
-@pytest.mark.parametrize("kind", range(kinds.MINKOWSKI + 1))
+@pytest.mark.parametrize(
+    ("name", "kind"),
+    [
+        (name, kind)
+        for name in NAMES
+        for kind in ((kinds.EUCLIDEAN, kinds.HAVERSINE) if name in ON_CENTRES else range(kinds.MINKOWSKI + 1))
+    ],
+)
 def test_every_metric_with_weights(name, kind):
-    if name in ON_CENTRES and kind not in (kinds.EUCLIDEAN, kinds.HAVERSINE):
-        kind = kinds.EUCLIDEAN
     for n in (2, 3, 17, 1300):
         coords, metric = sample(kind, n, columns=3, seed=n)
         weights = uneven_weights(n)
@@ -84,6 +90,14 @@ def test_awkward_shapes_merge_closest_pairs(name, shape):
     coords = awkward(shape, 1300)
     metric, weights = plain_metric(kinds.EUCLIDEAN, coords.shape[1]), np.ones(len(coords))
     check_tree(build(coords, name), coords, weights, metric, LINKAGES.index(name))
+
+
+@pytest.mark.parametrize("unit", [2.0**-1000, 2.0**1000])
+def test_extreme_weights_only_scale_wards_heights(unit):
+    coords, weights = 1e9 * sample(kinds.EUCLIDEAN, 300, 2)[0], uneven_weights(300)
+    usual, tree = build(coords, "ward", weights=weights), build(coords, "ward", weights=weights * unit)
+    assert np.array_equal(tree.left, usual.left)
+    assert np.array_equal(tree.height, usual.height * unit**0.5)
 
 
 @pytest.mark.parametrize("name", ["single", "complete", "average"])
@@ -137,6 +151,14 @@ def test_far_field_heights_are_the_sums_over_all_pairs(name, case):
             assert height == pytest.approx(
                 a_mass @ distances @ b_mass / a_mass.sum() / b_mass.sum(), 1e-10, 0
             )
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_linkage_in_sql_is_fastclusters(con, name):
+    coords = sample(kinds.EUCLIDEAN, 5000, 2)[0]
+    con.register("t", pa.table({"x": coords[:, 0], "y": coords[:, 1]}))
+    steps = con.execute(f"SELECT left_id - 1, right_id - 1, height, size FROM linkage('t', 'x, y', '{name}')")
+    np.testing.assert_allclose(steps.fetchall(), fastcluster.linkage(coords, name), rtol=1e-10)
 
 
 @pytest.mark.parametrize("name", ["average", "weighted"])

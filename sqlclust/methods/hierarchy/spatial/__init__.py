@@ -12,6 +12,7 @@ from sqlclust.runtime.arrays import Floats
 from sqlclust.runtime.memory import require_memory
 
 _MOST_POINTS = 1 << 30  # node numbers have 31 bits
+_BY_MEMBERS = (COMPLETE, AVERAGE, WEIGHTED)
 
 
 def suits(n: int, columns: int, metric: Metric, method: int) -> bool:
@@ -21,7 +22,13 @@ def suits(n: int, columns: int, metric: Metric, method: int) -> bool:
     # Below p = 1 distance is not convex, so the centres of two clusters bound nothing.
     if metric.kind == MINKOWSKI and metric.p < 1 and method != SINGLE:
         return False
-    return columns <= 8
+    # The limits are where the many-column path was measured to take over. Its time is quadratic for
+    # these three linkages, so theirs rises with the rows.
+    if method not in _BY_MEMBERS:
+        return columns <= 7
+    if metric.kind == MINKOWSKI and method != COMPLETE:
+        return columns <= 2
+    return columns <= max(5, int(n).bit_length() - 9)
 
 
 def spatial_tree(
@@ -33,8 +40,12 @@ def spatial_tree(
     bound that is still above it: all that a cut needs, and far cheaper for average and weighted.
     """
     n, columns = coords.shape
-    per_point = 220 + 140 * columns if method in (COMPLETE, AVERAGE, WEIGHTED) else 140 + 50 * columns
-    require_memory(n * per_point, f"clustering {n:,} distinct rows", "Use fewer rows, or hclust_approx.")
+    fixed, per_column = (140, 12) if method == SINGLE else (330, 100) if method in _BY_MEMBERS else (240, 52)
+    require_memory(
+        n * (fixed + per_column * columns),
+        f"clustering {n:,} distinct rows",
+        "Use fewer rows, or hclust_approx.",
+    )
     if method != SINGLE:
         return merged_tree(coords, weights, metric, method, exact_below)
     tree = build_kdtree(coords)

@@ -28,6 +28,7 @@ BOX = 1
 # Columns of `links`. NEAREST is a slot, and holds as long as SEEN is the node in that slot.
 NODE, NEAREST, SEEN = range(3)
 # Columns of `keys`: bounds on the key to the nearest cluster. LOW stays a bound when that one merges.
+# MASS is the cluster's say in a merged centre.
 LOW, HIGH, MASS = range(3)
 EMPTY, UNKNOWN = -1, -2
 

@@ -9,7 +9,7 @@ A grid spans two columns. On the globe it lies in the surface, over the two that
 
 import numpy as np
 
-from sqlclust.geometry.metric import EUCLIDEAN, HAVERSINE, Metric
+from sqlclust.geometry.metric import EARTH_RADIUS_KM, EUCLIDEAN, HAVERSINE, Metric
 from sqlclust.methods.hierarchy.spatial.members import (
     BLUR,
     GRID,
@@ -68,7 +68,7 @@ def _grid_axes(normal: int) -> tuple[int, int]:
 @formula
 def _surface(members: Members, node: int, normal: int, u: float, v: float) -> float:
     """The third coordinate of the globe at (u, v), on the node's side."""
-    return np.copysign(np.sqrt(members.radius * members.radius - u * u - v * v), members.cells[node, normal])
+    return np.copysign(np.sqrt(EARTH_RADIUS_KM**2 - u * u - v * v), members.cells[node, normal])
 
 
 @formula
@@ -179,7 +179,7 @@ def _globe_normal(members: Members, node: int) -> int:
         if square > largest:
             normal, largest = column, square
     # Seen along that column the surface is smooth only well inside the globe's outline.
-    to_outline = members.radius - np.sqrt(total - largest)
+    to_outline = EARTH_RADIUS_KM - np.sqrt(total - largest)
     same_side = members.cells[node, normal] * members.cells[node, 3 + normal] > 0
     return normal if same_side and _NARROWEST_KM <= widest_side(members, node) <= to_outline else -1
 

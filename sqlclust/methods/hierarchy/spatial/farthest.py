@@ -1,5 +1,8 @@
 """Complete linkage: the farthest pair of two clusters."""
 
+import numpy as np
+
+from sqlclust.geometry.distance import point_distance
 from sqlclust.geometry.metric import Metric
 from sqlclust.methods.hierarchy.spatial.members import (
     COUNT,
@@ -8,45 +11,71 @@ from sqlclust.methods.hierarchy.spatial.members import (
     SPREAD,
     Members,
     Scratch,
-    corner_key,
     squared_box_gap,
 )
 from sqlclust.runtime.twin import formula
 
 
 @formula
-def _ceiling(members: Members, a: int, b: int, scratch: Scratch, norm: Metric | None) -> float:
-    key = corner_key(members, a, b, scratch.vectors, norm)
-    squared_radius = members.radius * members.radius
-    # Towards the antipode the distance levels off, and corners tell too few pairs apart.
-    if squared_radius > 0 and key > 2 * squared_radius and max(a, b) >= members.points:
-        key = min(key, (4 + 1e-14) * squared_radius - squared_box_gap(members, a, b, True))
-    return key
+def _spans(members: Members, a: int, b: int, column: int) -> tuple[float, float]:
+    """The least and the greatest difference in a column between two nodes' boxes."""
+    cells, i, j, high = members.cells, np.uint64(a), np.uint64(b), np.uint64(members.columns + column)
+    a_low, a_high, b_low, b_high = cells[i, column], cells[i, high], cells[j, column], cells[j, high]
+    return max(a_low - b_high, b_low - a_high, 0.0), max(a_high - b_low, b_high - a_low)
+
+
+@formula
+def farthest_bounds(
+    members: Members, a: int, b: int, scratch: Scratch, norm: Metric | None
+) -> tuple[float, float]:
+    """Bounds on the greatest key between two nodes; for two points, the second is their key.
+
+    No pair is farther apart than two corners, and some pair lies on each two opposite faces.
+    """
+    if norm is not None:
+        widest = 0.0
+        for column in range(members.columns):
+            scratch.vectors[0, column] = span = _spans(members, a, b, column)[1]
+            widest = max(widest, span)
+        return widest, point_distance(scratch.vectors, 0, scratch.vectors, 1, norm)
+    low = high = gaps = 0.0
+    for column in range(members.columns):
+        gap, span = _spans(members, a, b, column)
+        low = max(low + gap * gap, gaps + span * span)
+        gaps, high = gaps + gap * gap, high + span * span
+    # Across a sphere the distance levels off, and corners tell too few pairs apart.
+    if high > 2 * members.squared_radius and max(a, b) >= members.points:
+        high = min(high, (4 + 1e-14) * members.squared_radius - squared_box_gap(members, a, b, True))
+    return low, high
 
 
 @formula
 def farthest_key(
     members: Members, a: int, b: int, enough: float, scratch: Scratch, norm: Metric | None
 ) -> float:
-    """The greatest key between two nodes' points, or the first one found above `enough`."""
+    """The greatest key between two nodes' points, or the first lower bound on it above `enough`."""
     family, cells, pairs, ceilings = members.family, members.cells, scratch.nodes, scratch.values
-    best, waiting = 0.0, 0
-    ceiling = _ceiling(members, a, b, scratch, norm)
-    while True:
+    best, ceiling, waiting = 0.0, np.inf, 0
+    if max(a, b) < members.points:
+        return farthest_bounds(members, a, b, scratch, norm)[1]
+    while best <= enough and not members.stop[0]:
         if ceiling > best:
             if max(a, b) >= members.points:
-                if family[a, COUNT] == 1 or cells[b, SPREAD] > cells[a, SPREAD]:
-                    a, b = b, a
-                a, other = 0 + family[a, LEFT], 0 + family[a, RIGHT]
-                ceiling = _ceiling(members, a, b, scratch, norm)
-                other_ceiling = _ceiling(members, other, b, scratch, norm)
-                pairs[waiting, 0], pairs[waiting, 1] = (a if other_ceiling > ceiling else other), b
-                ceilings[waiting, 0] = min(ceiling, other_ceiling)
-                a, ceiling = (other if other_ceiling > ceiling else a), max(ceiling, other_ceiling)
-                waiting += 1
+                swap = (b - a) * ((family[a, COUNT] == 1) | (cells[b, SPREAD] > cells[a, SPREAD]))
+                a, b = a + swap, b - swap
+                left, right = 0 + family[a, LEFT], 0 + family[a, RIGHT]
+                left_low, left_high = farthest_bounds(members, left, b, scratch, norm)
+                right_low, right_high = farthest_bounds(members, right, b, scratch, norm)
+                best = max(best, left_low, right_low)
+                swap = (right - left) * (right_high > left_high)
+                a, ceiling = left + swap, max(left_high, right_high)
+                pairs[waiting, 0], pairs[waiting, 1] = right - swap, b
+                ceilings[waiting, 0] = min(left_high, right_high)
+                waiting += ceilings[waiting, 0] > best
                 continue
             best = ceiling
-        if not waiting or best > enough or members.stop[0]:
-            return best
+        if not waiting:
+            break
         waiting -= 1
         a, b, ceiling = pairs[waiting, 0], pairs[waiting, 1], ceilings[waiting, 0]
+    return best

@@ -10,10 +10,13 @@ from sqlclust.methods.hierarchy.spatial.means import mean_bounds, mean_distance
 from sqlclust.methods.hierarchy.spatial.members import COUNT, Members, Scratch
 from sqlclust.runtime.arrays import Array, Floats, Ints
 from sqlclust.runtime.jit import kernel
+from sqlclust.runtime.job import checkpoint
 from sqlclust.runtime.parallel import map_parallel
 
 _PAIRS_PER_TASK = 1 << 23
+_PAIRS_PER_CALL = 500  # what a mean costs besides its pairs
 _MOST_PARTS = 64
+_EXACT = -1
 # Bounds this close count as touching: it is more than any rounding of theirs or of a mean.
 _DOUBT = 1e-9
 
@@ -23,61 +26,52 @@ def settle_heights(
 ) -> None:
     """Narrow the merges' keys until LOW is exact, or above `exact_below` and clear of all other keys."""
     low, high = merges.keys.T
-    loose = np.flatnonzero(low < high)
+
+    def evaluate(steps: Ints, level: int) -> tuple[Array, Array]:
+        children = merges.children[steps]
+        pairs = members.family[children, COUNT].prod(axis=1, dtype=float)
+        if level == _EXACT:
+            parts = np.minimum(pairs // _PAIRS_PER_TASK + 1, _MOST_PARTS).astype(np.int64)
+        else:
+            pairs, parts = np.minimum(pairs, _PAIRS_PER_CALL * 16.0**level), np.ones(len(steps), np.int64)
+        owner = np.repeat(np.arange(len(steps)), parts)
+        part = np.arange(len(owner)) - (np.cumsum(parts) - parts)[owner]
+        task = np.cumsum((pairs / parts + _PAIRS_PER_CALL)[owner]) // _PAIRS_PER_TASK
+        tasks = np.split(
+            np.column_stack([children[owner], part, parts[owner]]), np.flatnonzero(np.diff(task)) + 1
+        )
+        results = map_parallel(
+            lambda jobs: _run(jobs, level, members, scratch(), norm), tasks, "measuring heights"
+        )
+        checkpoint()
+        terms = np.concatenate(results)
+        return np.bincount(owner, terms[:, LOW], len(steps)), np.bincount(owner, terms[:, HIGH], len(steps))
+
+    loose, level = np.flatnonzero(low < high), 0
     is_due = low[loose] <= exact_below * (1 + _DOUBT)
-    _measure(loose[is_due], merges, members, scratch, norm)
-    loose, level = loose[~is_due], 0
     while len(loose):
+        due, loose = loose[is_due], loose[~is_due]
+        low[due], high[due] = evaluate(due, _EXACT)
         started = np.searchsorted(np.sort(low), high[loose] * (1 + _DOUBT), "right")
         ended = np.searchsorted(np.sort(high), low[loose] * (1 - _DOUBT))
         loose = loose[started - ended > 1]
-        tasks = _tasks(np.minimum(_pairs(loose, merges, members), 400 * 16.0**level) + 200)
-        map_parallel(
-            lambda steps, level=level: _narrow(steps, level, merges, members, scratch(), norm),  # type: ignore[misc]
-            np.split(loose, tasks),
-        )
-        _measure(loose[high[loose] == np.inf], merges, members, scratch, norm)
-        loose, level = loose[low[loose] < high[loose]], level + 1
-
-
-def _pairs(steps: Ints, merges: Merges, members: Members) -> Floats:
-    return members.family[merges.children[steps], COUNT].prod(axis=1, dtype=float)
-
-
-def _tasks(costs: Floats) -> Ints:
-    """Where to split a list of jobs into tasks."""
-    return np.flatnonzero(np.diff(np.cumsum(costs) // _PAIRS_PER_TASK)) + 1
-
-
-def _measure(
-    steps: Ints, merges: Merges, members: Members, scratch: Callable[[], Scratch], norm: Metric | None
-) -> None:
-    pairs = _pairs(steps, merges, members)
-    parts = np.minimum(pairs // _PAIRS_PER_TASK + 1, _MOST_PARTS).astype(np.int64)
-    starts = np.cumsum(parts) - parts
-    owner = np.repeat(np.arange(len(steps)), parts)
-    jobs = np.column_stack(
-        [merges.children[steps[owner]], np.arange(len(owner)) - starts[owner], parts[owner]]
-    )
-    tasks = np.split(jobs, _tasks((pairs / parts + 500)[owner]))
-    terms = map_parallel(lambda task: _sum_parts(task, members, scratch(), norm), tasks, "measuring heights")
-    merges.keys[steps] = np.bincount(owner, np.concatenate(terms), len(steps))[:, None]
+        new_low, new_high = evaluate(loose, level)
+        low[loose], high[loose] = np.maximum(low[loose], new_low), np.minimum(high[loose], new_high)
+        is_due, level = new_high == np.inf, level + 1
 
 
 @kernel
-def _sum_parts(jobs: Array, members: Members, scratch: Scratch, norm: Metric | None) -> Floats:
-    terms = np.empty(len(jobs))
+def _run(jobs: Ints, level: int, members: Members, scratch: Scratch, norm: Metric | None) -> Floats:
+    """For each two nodes, their bounds at this level, or one part of their mean."""
+    terms = np.empty((len(jobs), 2))
     for i in range(len(jobs)):
-        terms[i] = mean_distance(members, jobs[i, 0], jobs[i, 1], jobs[i, 2], jobs[i, 3], scratch, norm)
+        a, b = jobs[i, 0], jobs[i, 1]
+        if members.stop[0]:
+            break
+        if level == _EXACT:
+            terms[i, LOW] = terms[i, HIGH] = mean_distance(
+                members, a, b, jobs[i, 2], jobs[i, 3], scratch, norm
+            )
+        else:
+            terms[i, LOW], terms[i, HIGH] = mean_bounds(members, a, b, level, scratch, norm)
     return terms
-
-
-@kernel(_nrt=False)
-def _narrow(
-    steps: Ints, level: int, merges: Merges, members: Members, scratch: Scratch, norm: Metric | None
-) -> None:
-    for step in steps:
-        a, b = 0 + merges.children[step, 0], 0 + merges.children[step, 1]
-        low, high = mean_bounds(members, a, b, level, scratch, norm)
-        merges.keys[step, LOW] = max(low, merges.keys[step, LOW])
-        merges.keys[step, HIGH] = min(high, merges.keys[step, HIGH]) if high < np.inf else high

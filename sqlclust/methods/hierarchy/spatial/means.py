@@ -4,8 +4,6 @@ Distance is convex, so the distance of two branches' centres is at most their me
 root of the mean squared distance is at least that. Both close in as the branches get smaller.
 """
 
-from typing import Any
-
 import numpy as np
 
 from sqlclust.geometry.distance import point_distance
@@ -25,7 +23,7 @@ from sqlclust.methods.hierarchy.spatial.members import (
     Scratch,
     widest_side,
 )
-from sqlclust.runtime.arrays import Floats
+from sqlclust.runtime.arrays import Bools, Floats
 from sqlclust.runtime.twin import formula, lean
 
 # Up to this many pairs, summing them costs no more than bounding them.
@@ -109,10 +107,14 @@ def _dot(a: Floats, b: Floats, count: int) -> float:
 
 
 @lean
-def _norm_sum(a: Floats, a_count: int, b: Floats, b_count: int, vectors: Floats, norm: Metric) -> float:
+def _norm_sum(
+    a: Floats, a_count: int, b: Floats, b_count: int, vectors: Floats, stop: Bools, norm: Metric
+) -> float:
     columns, row = vectors.shape[1], b[PARTIAL]
     total = 0.0
     for i in range(a_count):
+        if stop[0]:
+            break
         if norm.kind == MINKOWSKI:
             for j in range(b_count):
                 for column in range(columns):
@@ -144,7 +146,7 @@ def _side_sum(
         b[WEIGHT, more] = 0.0
         more += 1
     if norm is not None:
-        return _norm_sum(a, fewer, b, more, scratch.vectors, norm)
+        return _norm_sum(a, fewer, b, more, scratch.vectors, members.stop, norm)
     return _straight_sum(a, fewer, b, more, blur, members.kind == HAVERSINE)
 
 
@@ -159,7 +161,8 @@ def mean_bounds(
     blur = (members.cells[a, SPREAD] + members.cells[b, SPREAD]) / (2 * 5.0 ** (level + 1))
     a_count = gather(members, a, blur, False, a, scratch.sides[0], scratch)
     b_count = gather(members, b, blur, False, a, scratch.sides[1], scratch)
-    budget = min(pairs / 8, 2000 * np.sqrt(pairs) ** 0.5 if len(members.grids) else np.inf)
+    # With grids the exact mean costs as the border between the two does: the root of their points.
+    budget = min(pairs / 8, 2000 * pairs**0.25 if len(members.grids) else np.inf)
     if not 0 < a_count * b_count <= budget:
         return 0.0, np.inf
     low = _side_sum(members, a_count, b_count, 0.0, scratch, norm)
@@ -192,7 +195,7 @@ def mean_distance(
         if a_large or b_large:
             if b_large and not (a_large and widest_side(members, a) >= widest_side(members, b)):
                 a, b = b, a
-            right_share: Any = members.cells[a, SHARE]
+            right_share = members.cells[a, SHARE]
             pairs[waiting, 0], pairs[waiting, 1], shares[waiting, 0] = (
                 family[a, RIGHT],
                 b,

@@ -8,8 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sqlclust.geometry.distance import point_distance
-from sqlclust.geometry.metric import COSINE, EARTH_RADIUS_KM, HAVERSINE, Metric
+from sqlclust.geometry.metric import Metric
 from sqlclust.runtime.arrays import Array, Bools, Floats
 from sqlclust.runtime.job import current_job
 from sqlclust.runtime.twin import formula
@@ -28,7 +27,7 @@ class Members(NamedTuple):
     points: int
     columns: int
     kind: int
-    radius: float  # of the sphere that the points lie on, or 0
+    squared_radius: float  # of a ball around zero that holds the points
     family: Array
     cells: Floats  # per node: its box's low corner, its high corner, its centre less the low corner, ...
     grids: Floats  # no rows where there is no far field
@@ -52,9 +51,9 @@ def point_members(points: Floats, metric: Metric, grids: Floats) -> Members:
     family, cells = np.zeros((2 * n, 5), np.uint32), np.zeros((2 * n, 3 * columns + 2))
     family[:n, COUNT] = family[:n, TERMS] = 1
     cells[:n, :columns] = cells[:n, columns : 2 * columns] = points
-    radius = {COSINE: 1.0, HAVERSINE: EARTH_RADIUS_KM}.get(metric.kind, 0.0)
+    squared_radius = float(np.einsum("ij,ij->i", points, points).max())
     return Members(
-        n, columns, metric.kind, radius, family, cells, grids, np.zeros(1, int), current_job().stop
+        n, columns, metric.kind, squared_radius, family, cells, grids, np.zeros(1, int), current_job().stop
     )
 
 
@@ -95,7 +94,7 @@ def widest_side(members: Members, node: int) -> float:
 
 @formula
 def squared_box_gap(members: Members, a: int, b: int, opposite: bool) -> float:
-    """How far a's box is from b's, or from the one opposite to b's on the sphere."""
+    """How far a's box is from b's, or from its mirror image through zero."""
     cells, columns, total = members.cells, members.columns, 0.0
     for column in range(columns):
         low, high = cells[b, column], cells[b, columns + column]
@@ -103,19 +102,4 @@ def squared_box_gap(members: Members, a: int, b: int, opposite: bool) -> float:
             low, high = -high, -low
         gap = max(0.0, low - cells[a, columns + column], cells[a, column] - high)
         total += gap * gap
-    return total
-
-
-@formula
-def corner_key(members: Members, a: int, b: int, vectors: Floats, norm: Metric | None) -> float:
-    """At least the key of any point of a and any of b; for two points, their key."""
-    cells, i, j, total = members.cells, np.uint64(a), np.uint64(b), 0.0
-    for column in range(members.columns):
-        high = np.uint64(members.columns + column)
-        gap = max(cells[i, high] - cells[j, column], cells[j, high] - cells[i, column])
-        total += gap * gap
-        if norm is not None:
-            vectors[0, column] = gap
-    if norm is not None:
-        return point_distance(vectors, 0, vectors, 1, norm)
     return total

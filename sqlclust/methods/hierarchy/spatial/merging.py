@@ -63,7 +63,9 @@ _SHRINK = 3
 
 def merged_tree(coords: Floats, weights: Floats, metric: Metric, method: int, exact_below: float) -> Tree:
     n, columns = coords.shape
-    clusters, points = single_points(coords, weights, method)
+    # Scaling by a power of four changes no digit, and keeps Ward's products in range.
+    half_exponent = int(np.frexp([weights.min(), weights.max()])[1].sum()) // 4
+    clusters, points = single_points(coords, np.ldexp(weights, -2 * half_exponent), method)
     merges = Merges(np.empty((n - 1, 2), np.int32), np.empty((n - 1, 2)))
     by_means = method in (AVERAGE, WEIGHTED) and metric.kind not in (SQEUCLIDEAN, COSINE)
     members, norm = None, norm_of(metric)
@@ -78,12 +80,13 @@ def merged_tree(coords: Floats, weights: Floats, metric: Metric, method: int, ex
     _merge_all(clusters, merges, members, scratch, norm)
     if members and by_means:
         settle_heights(merges, members, exact_below, scratch, norm)
-        checkpoint()
     heights = merges.keys[:, LOW].copy()
     if not by_means:
         keys_to_distances(
             heights, metric._replace(kind=EUCLIDEAN) if method in (WARD, CENTROID, MEDIAN) else metric
         )
+    if method == WARD:
+        heights *= 2.0**half_exponent
     if method in (CENTROID, MEDIAN):
         order = np.arange(n - 1)
     else:
@@ -121,7 +124,8 @@ def _merge_all(
         if not one_by_one and clusters.method not in (CENTROID, MEDIAN):
             merged = _merge_mutual(clusters, merges, made, members, scratch())
             made += merged
-            if merged * _POOR_ROUND >= alive:
+            # One by one, large clusters are measured in full and on one thread, so they bear poorer rounds.
+            if merged * (_POOR_ROUND + (n // alive if members else 0)) >= alive:
                 continue
             refit(clusters)
         last = n - (1 if one_by_one else max(1, placed // _SHRINK))
@@ -130,22 +134,6 @@ def _merge_all(
             clusters, merges, made, last, ranking, winners, new_stack(), stop, members, scratch(), norm
         )
         checkpoint()
-
-
-@formula
-def _find_nearest(
-    clusters: Clusters,
-    slot: int,
-    exact: bool,
-    stack: Floats,
-    members: Members | None,
-    scratch: Scratch,
-    norm: Metric | None,
-) -> None:
-    if members is None:
-        nearest_by_centre(clusters, slot, stack)
-    else:
-        nearest_by_members(clusters, members, slot, exact, stack, scratch, norm)
 
 
 @formula
@@ -174,7 +162,10 @@ def _search_block(
 ) -> None:
     for slot in range(start, end):
         if clusters.links[slot, NODE] != EMPTY and not knows_nearest(clusters, slot) and not stop[0]:
-            _find_nearest(clusters, slot, False, stack, members, scratch, norm)
+            if members is None:
+                nearest_by_centre(clusters, slot, stack)
+            else:
+                nearest_by_members(clusters, members, slot, False, stack, scratch, norm)
 
 
 @kernel(_nrt=False)
@@ -234,7 +225,10 @@ def _merge_closest(
                 break
             refit_above(clusters, slot, emptied)
             _rank(ranking, winners, emptied, np.inf)
-        _find_nearest(clusters, slot, True, stack, members, scratch, norm)
+        if members is None:
+            nearest_by_centre(clusters, slot, stack)
+        else:
+            nearest_by_members(clusters, members, slot, True, stack, scratch, norm)
         _rank(ranking, winners, slot, keys[slot, LOW])
     return step
 

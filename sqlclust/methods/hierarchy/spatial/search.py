@@ -22,14 +22,14 @@ from sqlclust.methods.hierarchy.spatial.clusters import (
     field,
     leaf_count,
 )
-from sqlclust.methods.hierarchy.spatial.farthest import farthest_key
+from sqlclust.methods.hierarchy.spatial.farthest import farthest_bounds, farthest_key
 from sqlclust.methods.hierarchy.spatial.means import (
     blur_factor,
     mean_bounds,
     mean_distance,
     spread_allowance,
 )
-from sqlclust.methods.hierarchy.spatial.members import Members, Scratch, corner_key
+from sqlclust.methods.hierarchy.spatial.members import Members, Scratch
 from sqlclust.methods.hierarchy.spatial.walk import centre_keys, next_leaf
 from sqlclust.methods.hierarchy.tree import COMPLETE
 from sqlclust.runtime.arrays import Floats
@@ -90,10 +90,10 @@ def _first_bounds(
             return key, key + spread_allowance(members.columns, norm) * np.sqrt(variance)
     elif clusters.method != COMPLETE:
         return key, key + blur_factor(members) * variance
-    high = corner_key(
-        members, 0 + clusters.links[a, NODE], 0 + clusters.links[b, NODE], scratch.vectors, norm
+    low, high = farthest_bounds(
+        members, 0 + clusters.links[a, NODE], 0 + clusters.links[b, NODE], scratch, norm
     )
-    return min(key, high), high
+    return min(max(key, low), high), high
 
 
 @formula
