@@ -26,6 +26,8 @@ def columns(rows: int) -> Iterator[tuple[str, np.ndarray]]:
 
 def timed(values: np.ndarray, calls: list[str]) -> list[float]:
     with connect_with(values[:, None]) as connection:
+        for call in calls:  # loads the kernels
+            sql_seconds(connection, call, repeats=1)
         return [sql_seconds(connection, call, budget=1.5) for call in calls]
 
 

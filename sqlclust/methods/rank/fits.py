@@ -89,29 +89,29 @@ def _fit(fitter: Fitter, first: int, last: int, level: Level) -> float:
 
 
 @formula
-def _copy_fit(source: Floats, target: Floats) -> None:
+def copy_fit(source: Floats, target: Floats) -> None:
     target[DEVIATION], target[SLOPE], target[HEIGHT] = source[DEVIATION], source[SLOPE], source[HEIGHT]
 
 
 @lean
-def longest(fitter: Fitter, first: int, lasts: Ints, good: int, probe: int, level: Level, fit: Floats) -> int:
-    """The last of `lasts` to which a window can reach, searching outwards from `probe`.
+def longest(fitter: Fitter, anchor: int, ends: Ints, good: int, probe: int, level: Level, fit: Floats) -> int:
+    """The last of `ends` to which a window from `anchor` can reach, searching outwards from `probe`.
 
     `good` is known to be within reach. `fit` gets the line, if the answer is a later one, and BEYOND.
     """
-    bad, step = len(lasts), 1
+    bad, step = len(ends), 1
     fit[BEYOND] = np.inf
     while good + 1 < bad:
         if not good < probe < bad:
             probe = (good + bad) // 2
-        deviation = _fit(fitter, first, lasts[probe], level)
+        deviation = _fit(fitter, min(anchor, ends[probe]), max(anchor, ends[probe]), level)
         if deviation <= level.delta:
-            _copy_fit(fitter.sample.best, fit)
+            copy_fit(fitter.sample.best, fit)
             good, probe = probe, probe + step
         else:
             fit[BEYOND] = deviation
             bad, probe = probe, probe - step
-        step = min(2 * step, len(lasts))
+        step = min(2 * step, len(ends))
     return good
 
 
@@ -119,7 +119,7 @@ def longest(fitter: Fitter, first: int, lasts: Ints, good: int, probe: int, leve
 def _fit_each(fitter: Fitter, firsts: Ints, lasts: Ints, level: Level, fits: Floats) -> None:
     for window in range(len(firsts)):
         _fit(fitter, firsts[window], lasts[window], level)
-        _copy_fit(fitter.sample.best, fits[window])
+        copy_fit(fitter.sample.best, fits[window])
 
 
 def fit_windows(

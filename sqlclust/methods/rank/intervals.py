@@ -3,7 +3,7 @@
 import numpy as np
 
 from sqlclust.methods.rank.curve import TOLERANCE, Curve, Level, brief_job
-from sqlclust.methods.rank.fits import Fitter, longest, new_fitter, steps_per_fit, with_tolerance
+from sqlclust.methods.rank.fits import Fitter, copy_fit, longest, new_fitter, steps_per_fit, with_tolerance
 from sqlclust.methods.rank.hulls import empty_hull, slide
 from sqlclust.methods.rank.outliers import chords_of
 from sqlclust.runtime.arrays import Floats, Ints
@@ -19,17 +19,23 @@ _STEPS_PER_SLIDE = 100
 
 @kernel
 def _advance(
-    start: int, stop: int, fitter: Fitter, ranks: Ints, level: Level, lasts: Ints, fits: Floats
+    start: int, stop: int, fitter: Fitter, rising: Ints, falling: Ints, level: Level, lasts: Ints, fits: Floats
 ) -> None:
-    """As `slide`, with anomalies. A line that serves a window serves its parts, so its end never retreats."""
-    reached = max(start - 2, -1)
-    beyond = np.empty(4)
-    for first in range(max(start - 1, 0), stop):
-        last = longest(fitter, first, ranks, reached, reached + 1, level, beyond)
-        if last > reached and first >= start:
+    """As `slide`, with anomalies. The next window reaches back from the rank that this one could not take."""
+    end = len(rising) - 1
+    fit = np.zeros(4)
+    first = last = max(start - 1, 0)
+    while first < stop and not fitter.stop[0]:
+        last = longest(fitter, first, rising, last, last + 1, level, fit)
+        if first >= start:
             lasts[first] = last
-            fits[first, 0], fits[first, 1], fits[first, 2] = beyond[0], beyond[1], beyond[2]
-        reached = last
+            copy_fit(fit, fits[first])
+        if last == end:
+            return
+        last += 1
+        fit[:] = 0.0
+        later = falling[: end - first]
+        first = later[longest(fitter, last, later, end - last, len(later) - 1, level, fit)]
 
 
 def maximal_intervals(curve: Curve, level: Level, shortest: int = 1) -> tuple[Ints, Ints, Floats]:
@@ -38,10 +44,10 @@ def maximal_intervals(curve: Curve, level: Level, shortest: int = 1) -> tuple[In
     lasts, fits = np.full(count, -1), np.empty((count, 3))
     if level.anomalies:
         with brief_job(2 * count * steps_per_fit(level)):
-            chords, ranks = chords_of(curve), np.arange(count)
+            chords, rising, falling = chords_of(curve), np.arange(count), np.arange(count - 1, -1, -1)
 
             def advance(start: int, stop: int) -> None:
-                _advance(start, stop, new_fitter(curve, chords), ranks, with_tolerance(level), lasts, fits)
+                _advance(start, stop, new_fitter(curve, chords), rising, falling, with_tolerance(level), lasts, fits)
 
             run_blocks(advance, count, _RANKS_PER_BLOCK, stage="intervals")
     else:

@@ -50,7 +50,7 @@ def sort_sample(curve: Curve, sample: Sample, problem: Problem, slope: float) ->
         insert(sample, 0, place, rank, gap(curve, rank, problem.first, slope))
 
 
-@lean
+@formula
 def _offer(curve: Curve, sample: Sample, problem: Problem, above: int, slope: float) -> None:
     """Keep the line that leaves `above` points over its strip and the other spare ones under, if better."""
     ranks, _, best = sample
@@ -69,7 +69,7 @@ def _offer(curve: Curve, sample: Sample, problem: Problem, above: int, slope: fl
         best[DEVIATION], best[SLOPE], best[HEIGHT], best[WORST] = deviation, slope, height, worst
 
 
-@lean
+@formula
 def _offer_bounded(curve: Curve, sample: Sample, problem: Problem, start: float, stop: float) -> None:
     """Between two slopes with one order of points, the bound can start or stop holding a line back."""
     u, y = curve
