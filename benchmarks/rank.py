@@ -40,6 +40,31 @@ def large() -> None:
             compare(f"{function}, 1,000,000, {name}", ours, "row_number()", ranking, note)
 
 
+def cities() -> None:
+    populations = pq.read_table(shared_file("cities"))["population"].to_numpy()
+    for function in FUNCTIONS:
+        calls = [RANKING, f"{function}('t', 'c0')", f"{function}('t', 'c0', anomalies => 5)"]
+        ranking, ours, five = timed(populations, calls)
+        note = f"{ours / ranking:.1f}x its time; {five / ours:.1f}x ours with 5 anomalies"
+        compare(f"{function}, {len(populations):,} cities", ours, "row_number()", ranking, note)
+
+
+def others() -> None:
+    values = next(columns(1_000_000))[1]
+    halves = "(WITH u AS (SELECT c0, c0 > 3000 AS cluster FROM t) FROM rank_quality('u', 'c0'))"
+    judged = "(WITH u AS (FROM rank_clusters('t', 'c0')) FROM {}('u', 'c0'))"
+    for work, rows, call in (
+        ("rank_clusters, maxclust 10", 1_000_000, "rank_clusters('t', 'c0', maxclust => 10)"),
+        ("rank_clusters and rank_quality", 1_000_000, judged.format("rank_quality")),
+        ("rank_clusters and rank_distances", 1_000_000, judged.format("rank_distances")),
+        ("rank_quality of two halves that do not fit", 1_000_000, halves),
+        ("rank_intervals, 20 anomalies", 100_000, "rank_intervals('t', 'c0', anomalies => 20)"),
+        ("rank_table", 1000, "rank_table('t', 'c0')"),
+        ("rank_table, max_delta 0.1", 1000, "rank_table('t', 'c0', max_delta => 0.1)"),
+    ):
+        compare(f"{work}, {rows:,}", timed(values[:rows], [call])[0])
+
+
 def anomalies() -> None:
     options = ("anomalies => 1", "anomalies => 5", "anomalies => 5, max_delta => 0.06")
     for name, values in columns(100_000):
@@ -52,4 +77,4 @@ def anomalies() -> None:
             compare(f"{function}, 100,000, {name}, 5 anomalies", times[1], "none", none, note)
 
 
-CASES = {"large": large, "anomalies": anomalies}
+CASES = {"large": large, "anomalies": anomalies, "cities": cities, "others": others}

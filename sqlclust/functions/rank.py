@@ -102,7 +102,7 @@ def run_rank_intervals(table: Table, args: Arguments) -> Result:
 
     ascending = np.sort(usable_values(table, args.col)[1])
     curve = ranked_curve(ascending, args)
-    firsts, lasts, fits = maximal_intervals(curve, level_of(args), shortest=max(3, args.anomalies))
+    firsts, lasts, fits = maximal_intervals(curve, level_of(args))
     return run_columns(curve, firsts, lasts, fits) | {
         "min_value": ascending[firsts],
         "max_value": ascending[lasts],
@@ -193,6 +193,9 @@ FUNCTIONS = (
         run=run_rank_table,
         shape=Shape.SUMMARY,
         check=check_level,
-        warmup=("WITH few AS (FROM t LIMIT 400) FROM rank_table('few', 'id')",),
+        warmup=tuple(
+            f"WITH few AS (FROM t LIMIT 400) FROM rank_table('few', 'id', max_delta => {bound})"
+            for bound in ("NULL", 0.05)
+        ),
     ),
 )

@@ -14,6 +14,7 @@ from sqlclust.functions.declaration import Output, Parameter
 from sqlclust.functions.kinds import ColumnName, Integer, Number
 from sqlclust.runtime.arrays import Array, Floats, Ints
 from sqlclust.runtime.errors import SqlclustError
+from sqlclust.runtime.memory import require_memory
 
 if TYPE_CHECKING:
     from sqlclust.methods.rank.curve import Curve, Level
@@ -34,6 +35,7 @@ NU_MIN = Output("nu_min", "BIGINT", "The fewest `anomalies` that it needs, given
 GAMMA = Output("gamma", "DOUBLE", "The exponent of the best line, ln(value) = c - gamma * ln((N - r) / r).")
 C = Output("c", "DOUBLE", "The intercept of that line.")
 
+_BYTES_PER_ROW = 200
 _POSITIVE: WeakKeyDictionary[Column, bool] = WeakKeyDictionary()
 
 
@@ -63,6 +65,7 @@ def _has_positive(column: Column) -> bool:
 
 def usable_values(table: Table, name: str) -> tuple[Ints, Floats]:
     """The rows whose value has a logarithm, and those values."""
+    require_memory(_BYTES_PER_ROW * table.size, f"ranking {table.size:,} rows", "Use fewer, or partition_by.")
     values = table.numbers(name)
     if np.isinf(values).any():
         raise SqlclustError(

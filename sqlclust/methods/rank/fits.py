@@ -4,11 +4,12 @@ No line fits a window better than it fits a sample of it. So fit a sample, add t
 misses, and repeat until it misses none. The points that mattered start off the next window's sample.
 """
 
+from contextlib import AbstractContextManager
 from typing import NamedTuple
 
 import numpy as np
 
-from sqlclust.methods.rank.curve import DEVIATION, HEIGHT, SLOPE, TOLERANCE, Curve, Level, brief_job
+from sqlclust.methods.rank.curve import DEVIATION, HEIGHT, SLOPE, Curve, Level, brief_job
 from sqlclust.methods.rank.outliers import Chords, Pending, add_outliers, chords_of, empty_pending
 from sqlclust.methods.rank.sample import Problem, Sample, fit_sample, sort_sample
 from sqlclust.runtime.arrays import Bools, Floats, Ints
@@ -20,6 +21,7 @@ from sqlclust.runtime.twin import formula, lean
 # Beside a fit's three numbers: a deviation above the level that the next longer window has at least.
 BEYOND = 3
 _WINDOWS_PER_BLOCK = 4096
+_STEPS_PER_FIT = 200
 
 
 class Fitter(NamedTuple):
@@ -38,8 +40,8 @@ def new_fitter(curve: Curve, chords: Chords) -> Fitter:
     return Fitter(curve, chords, empty_pending(), sample, np.zeros(1, np.int64), current_job().stop)
 
 
-def steps_per_fit(level: Level) -> int:
-    return 200 * (level.anomalies + 1)
+def fitting_job(curve: Curve, fits: int, level: Level) -> AbstractContextManager[None]:
+    return brief_job(_STEPS_PER_FIT * (len(curve.y) + fits * (level.anomalies + 1)))
 
 
 @formula
@@ -134,13 +136,9 @@ def fit_windows(
             new_fitter(curve, tree), firsts[block], lasts[block], level._replace(delta=np.inf), fits[block]
         )
 
-    with brief_job(10 * len(curve.y) + len(firsts) * steps_per_fit(level)):
+    with fitting_job(curve, len(firsts), level):
         tree = chords or chords_of(curve)
         map_parallel(fit_block, range(0, len(firsts), _WINDOWS_PER_BLOCK), "fitting")
     checkpoint()
     fits[fits[:, DEVIATION] == np.inf] = np.nan
     return fits
-
-
-def with_tolerance(level: Level) -> Level:
-    return level._replace(delta=level.delta + TOLERANCE)

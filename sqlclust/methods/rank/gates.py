@@ -88,25 +88,25 @@ def _least_missed(gates: Gates, points: Curve, heavy: float) -> float:
             heapq.heappush(boxes, (least, len(rest.u), next(tickets), (a, b, c, d), rest))
 
 
-def _level_gates(points: Curve, level: Level, heavy: float) -> Gates:
+def level_gates(points: Curve, level: Level, heavy: float) -> Gates:
     gates = gates_around(points, level.delta)
     return gates if level.bound == np.inf else gates.plus(gates_around(points, level.bound, heavy))
 
 
-def _points(curve: Curve, which: slice | Array, origin: int) -> Curve:
+def points_from(curve: Curve, which: slice | Array, origin: int) -> Curve:
     return Curve(curve.u[which] - curve.u[origin], curve.y[which] - curve.y[origin])
 
 
 def fewest_anomalies(curve: Curve, first: int, last: int, level: Level) -> int:
     """For a window of three or more points that some line keeps within the bound."""
-    points, heavy = _points(curve, slice(first, last + 1), first), last - first + 2.0
-    return int(_least_missed(_level_gates(points, level, heavy), points, heavy))
+    points, heavy = points_from(curve, slice(first, last + 1), first), last - first + 2.0
+    return int(_least_missed(level_gates(points, level, heavy), points, heavy))
 
 
 def points_lost(curve: Curve, first: int, last: int, rank: int, delta: float) -> int:
     """The fewest points of the window beyond `delta`, over the lines within `delta` of an outside point."""
     ranks = np.r_[rank, first : last + 1] if rank < first else np.r_[first : last + 1, rank]
-    points, heavy = _points(curve, ranks, first), last - first + 2.0
+    points, heavy = points_from(curve, ranks, first), last - first + 2.0
     gates = gates_around(points, delta)
     gates.weight[ranks == rank] = heavy
     return int(_least_missed(gates, points, heavy))
@@ -117,13 +117,13 @@ def nearest_approach(curve: Curve, first: int, last: int, rank: int, level: Leve
 
     As in `fits`, the answer for a sample is the answer once its line misses no other point.
     """
-    points = _points(curve, slice(first, last + 1), rank)
+    points = points_from(curve, slice(first, last + 1), rank)
     chosen = np.zeros(len(points.u), np.bool_)
     batch = level.anomalies + 1
     chosen[:batch] = chosen[-batch:] = chosen[:: len(chosen) // 8 + 1] = True
     while True:
         checkpoint()
-        gates = _level_gates(Curve(points.u[chosen], points.y[chosen]), level, batch)
+        gates = level_gates(Curve(points.u[chosen], points.y[chosen]), level, batch)
         pivots = Curve(np.r_[0, gates.u, gates.u], np.r_[0, gates.low, gates.high])
         slopes, missed = _vertices(gates, pivots)
         pivot, vertex = np.nonzero(missed <= level.anomalies)

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sqlclust.methods.rank.curve import DEVIATION, TOLERANCE, Curve, Level, brief_job
-from sqlclust.methods.rank.fits import BEYOND, Fitter, fit_windows, longest, new_fitter, steps_per_fit
+from sqlclust.methods.rank.curve import DEVIATION, TOLERANCE, Curve, Level
+from sqlclust.methods.rank.fits import BEYOND, Fitter, fit_windows, fitting_job, longest, new_fitter
 from sqlclust.methods.rank.outliers import chords_of
 from sqlclust.runtime.arrays import Floats, Ints
 from sqlclust.runtime.errors import SqlclustError
@@ -50,7 +50,7 @@ def best_split(curve: Curve, lasts: Ints, level: Level, most: int | None) -> tup
     blocks = len(lasts)
     runs = Runs(lasts, np.zeros(blocks, np.int64), np.zeros((blocks, 4)), np.zeros(blocks, np.int64))
     ceiling = (level.bound if most else level.delta) + TOLERANCE
-    with brief_job(10 * len(curve.y) + 5 * blocks * steps_per_fit(level)):
+    with fitting_job(curve, 5 * blocks, level):
         fitter = new_fitter(curve, chords_of(curve))
 
         def greedy(delta: float, most: int) -> tuple[int, float, float]:

@@ -107,10 +107,20 @@ def _slope_range(curve: Curve, problem: Problem, deviation: float) -> tuple[floa
 
 
 @formula
-def _overtaking(curve: Curve, upper: int, lower: int) -> float:
-    """The slope at which two neighbours in the order change places."""
+def _next_swap(curve: Curve, ranks: Ints, place: int, top: int, bottom: int) -> tuple[float, int, int]:
+    """The slope at which the order next changes after `place`, and the two places that swap.
+
+    All the places after `top`, up to `bottom`, count as neighbours of the two around them.
+    """
     u, y = curve
-    return (y[upper] - y[lower]) / (u[upper] - u[lower]) if upper > lower else np.inf
+    soonest, upper, lower = np.inf, place, place + 1
+    for shift in range(bottom - top if top < bottom and (place == top or place == bottom) else 1):
+        high, low = (place, place + 1 + shift) if place == top else (place - shift, place + 1)
+        if ranks[high] > ranks[low]:
+            slope = (y[ranks[high]] - y[ranks[low]]) / (u[ranks[high]] - u[ranks[low]])
+            if slope < soonest:
+                soonest, upper, lower = slope, high, low
+    return soonest, upper, lower
 
 
 @lean
@@ -129,11 +139,16 @@ def fit_sample(curve: Curve, sample: Sample, problem: Problem) -> None:
     _offer_all(curve, sample, problem, best[SLOPE])
     slope, stop = _slope_range(curve, problem, min(best[DEVIATION], bound))
     _offer_all(curve, sample, problem, slope)
+    # Only the order of the `spare + 1` points at each end counts. Those between stay unsorted.
+    top, bottom = spare, size - 2 - spare
+    unsorted = max(bottom - top - 1, 0)
     for place in range(size - 1):
-        swaps[place] = _overtaking(curve, ranks[place], ranks[place + 1])
+        if not top < place < bottom:
+            swaps[place] = _next_swap(curve, ranks, place, top, bottom)[0]
     while True:
         place, soonest = -1, stop
-        for other in range(size - 1):
+        for index in range(size - 1 - unsorted):
+            other = index if index <= top else index + unsorted
             if swaps[other] < soonest:
                 place, soonest = other, swaps[other]
         soonest = max(soonest, slope)
@@ -142,9 +157,13 @@ def fit_sample(curve: Curve, sample: Sample, problem: Problem) -> None:
         if place < 0:
             return
         slope = soonest
-        ranks[place], ranks[place + 1] = ranks[place + 1], ranks[place]
-        for other in range(max(place - 1, 0), min(place + 2, size - 1)):
-            swaps[other] = _overtaking(curve, ranks[other], ranks[other + 1])
+        _, upper, lower = _next_swap(curve, ranks, place, top, bottom)
+        ranks[upper], ranks[lower] = ranks[lower], ranks[upper]
+        before = top if unsorted and place == bottom else place - 1
+        after = bottom if unsorted and place == top else place + 1
+        for other in (before, place, after):
+            if 0 <= other < size - 1:
+                swaps[other] = _next_swap(curve, ranks, other, top, bottom)[0]
         # A strip is thinnest where one of its edges bends outwards.
         if place <= spare:
             _offer(curve, sample, problem, place, slope)

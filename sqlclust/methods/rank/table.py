@@ -1,14 +1,13 @@
 """The figures of every window of three or more points, ordered by first and then last rank."""
 
-from itertools import count as count_up
+from collections.abc import Iterator
 
 import numpy as np
 
 from sqlclust.methods.rank.curve import DEVIATION, TOLERANCE, Curve, Level, brief_job
 from sqlclust.methods.rank.fits import fit_windows
-from sqlclust.methods.rank.gates import gates_around, turning
+from sqlclust.methods.rank.gates import level_gates, points_from, turning
 from sqlclust.methods.rank.hulls import empty_hull, grow
-from sqlclust.methods.rank.intervals import maximal_intervals
 from sqlclust.runtime.arrays import Array, Floats, Ints
 from sqlclust.runtime.jit import kernel
 from sqlclust.runtime.job import checkpoint
@@ -42,28 +41,60 @@ def all_fewest_anomalies(curve: Curve, firsts: Ints, lasts: Ints, level: Level) 
     """-1 where no line keeps within the bound."""
     if level.bound == np.inf:
         return lasts - firsts + 1 - _most_covered(curve, level.delta)[firsts, lasts]
+    count = len(curve.y)
+    missed = np.full((count, count), count + 1, np.int32)
+    with brief_job(count**3 * 2):
+        for reach in (level.delta, level.bound):
+            for pivot, order in _turns(curve, level, reach):
+                _record_windows(pivot, order, missed)
+    fewest = missed[firsts, lasts]
+    return np.where(fewest > count, -1, fewest)
 
-    def served(level: Level) -> Array:
-        starts, ends, _ = maximal_intervals(curve, level)
-        reach = np.zeros(len(curve.y), np.int64)
-        reach[starts] = ends
-        return lasts <= np.maximum.accumulate(reach)[firsts]
 
-    unserved = served(Level(level.bound))
-    fewest = np.where(unserved, 0, -1)
-    for anomalies in count_up():
-        unserved &= ~served(level._replace(anomalies=anomalies))
-        if not unserved.any():
-            break
-        fewest += unserved
-    return fewest
+def _turns(curve: Curve, level: Level, below: float) -> Iterator[tuple[int, Ints]]:
+    """The order in which gates open and shut as a line turns `below` each point.
+
+    A best line can be lowered until it touches the foot of a gate, so it is among these.
+    """
+    for pivot in range(len(curve.y)):
+        checkpoint("counting anomalies", pivot / len(curve.y))
+        gates = level_gates(points_from(curve, slice(None), pivot), level, 1)
+        yield pivot, turning(gates, Curve(np.zeros(1), np.array([-below])))[1][0]
+
+
+@kernel
+def _record_windows(pivot: int, order: Ints, missed: Array) -> None:
+    """When a gate opens, update the windows that hold it and the pivot, and lie within the bound."""
+    count = len(missed)
+    shut = np.ones(2 * count, np.int32)  # the gates of delta, then those of the bound
+    before = np.zeros(count + 1, np.int32)
+    for event in order:
+        shut[event % (2 * count)] = event >= 2 * count
+        if event >= 2 * count:
+            continue
+        low, high = min(event % count, pivot), max(event % count, pivot)
+        start = stop = pivot
+        while start and not shut[count + start - 1]:
+            start -= 1
+        while stop < count and not shut[count + stop]:
+            stop += 1
+        if start > low or stop <= high:
+            continue
+        before[start] = 0
+        for rank in range(start, stop):
+            before[rank + 1] = before[rank] + shut[rank]
+        through = before[high + 1 : stop + 1]
+        for first in range(start, low + 1):
+            row, skipped = missed[first, high:stop], before[first]
+            for index in range(len(row)):
+                row[index] = min(row[index], np.int32(through[index] - skipped))
 
 
 def _most_covered(curve: Curve, delta: float) -> Array:
     """By first and last rank: the most points within `delta` of one line.
 
-    A best line can be lowered until it touches a point's gate, so turn a line about each. It covers a few
-    runs of ranks at a time, and the windows from the start of one run to the end of another settle the rest.
+    A line covers a few runs of ranks. Without a bound, the windows from the start of one run to the end of
+    another settle all the rest.
     """
     count = len(curve.y)
     ranks = np.arange(count, dtype=np.int32)
@@ -71,10 +102,7 @@ def _most_covered(curve: Curve, delta: float) -> Array:
     missed = np.maximum(sizes - 2, 0)
     edges = np.empty(count + 3, np.int64)
     with brief_job(count**2 / 2 * _STEPS_PER_WINDOW):
-        for pivot in range(count):
-            checkpoint("counting anomalies", pivot / count)
-            gates = gates_around(Curve(curve.u - curve.u[pivot], curve.y - curve.y[pivot]), delta)
-            order = turning(gates, Curve(np.zeros(1), np.array([-delta])))[1][0]
+        for pivot, order in _turns(curve, Level(delta), delta):
             _record_runs(pivot, order, edges, missed)
     # Part of a window misses no more points, and a longer window covers no fewer.
     missed = np.minimum.accumulate(np.minimum.accumulate(missed)[:, ::-1], axis=1)[:, ::-1]
