@@ -92,6 +92,7 @@ FUNCTIONS = (
         run=run_rank_quality,
         shape=Shape.SUMMARY,
         check=check_level,
+        warmup=("WITH whole AS (SELECT id, 1 AS cluster FROM t) FROM rank_quality('whole', 'id')",),
     ),
     Function(
         name="rank_distances",

@@ -9,12 +9,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sqlclust.methods.rank.curve import TOLERANCE, Curve, Level
+from sqlclust.methods.rank.curve import TOLERANCE, Curve, Level, brief_job
 from sqlclust.runtime.arrays import Array, Floats, Ints
+from sqlclust.runtime.jit import kernel
 from sqlclust.runtime.job import checkpoint
 
 # Up to this many gates, looking at every vertex is quicker than narrowing the search.
 _FEW = 40
+_STEPS_PER_GATE = 1000
 
 
 class Gates(NamedTuple):
@@ -56,36 +58,53 @@ def _least_missed_of_few(gates: Gates) -> float:
     return float(_vertices(gates, Curve(gates.u, gates.low))[1].min())
 
 
+@kernel
+def _classify(gates: Gates, which: Ints, box: tuple[float, float, float, float]) -> tuple[float, Ints]:
+    """The weight of the gates that all of a box's lines miss, and the gates that only some miss."""
+    u, low, high, weight = gates
+    a, b, c, d = box
+    missed, size, undecided = 0.0, 0, np.empty(len(which), np.int64)
+    for gate in which:
+        lowest, highest = a + (c - a) * u[gate], b + (d - b) * u[gate]
+        floor, ceiling = low[gate] - TOLERANCE, high[gate] + TOLERANCE
+        if highest < floor or lowest > ceiling:
+            missed += weight[gate]
+        elif lowest < floor or highest > ceiling:
+            undecided[size] = gate
+            size += 1
+    return missed, undecided[:size]
+
+
 def _least_missed(gates: Gates, points: Curve, heavy: float) -> float:
-    """Branch and bound over boxes of lines, given by their heights at the first and last of `points`."""
+    """Branch and bound over boxes of lines: from a to b high at the first point, from c to d at the last."""
     if len(gates.u) <= _FEW:
         return _least_missed_of_few(gates)
     u, y = points
     climb = (np.diff(y) / np.diff(u)).max() * (u[-1] - u[0])
     low, high = gates.low.min(), gates.high.max()
     gates = gates._replace(u=(gates.u - u[0]) / (u[-1] - u[0]))
-    # The weight that all of a box's lines miss, then the gates that only some do. No gates: a final answer.
     tickets = count()
-    boxes = [(0.0, len(gates.u), next(tickets), (low - climb, high, low, high + climb), gates)]
-    while True:
-        checkpoint()
-        missed, undecided, _, (a, b, c, d), gates = heapq.heappop(boxes)
-        if not undecided or missed >= heavy or max(b - a, d - c) < TOLERANCE / 2:
-            return missed
-        if undecided <= _FEW:
-            walls = Gates(np.array([0.0, 1.0]), np.array([a, c]), np.array([b, d]), np.full(2, heavy))
-            missed += _least_missed_of_few(gates.plus(walls))
-            heapq.heappush(boxes, (missed, 0, next(tickets), (a, b, c, d), gates))
-            continue
-        left, right = (a + b) / 2, (c + d) / 2
-        halves = [(a, left, c, d), (left, b, c, d)] if b - a > d - c else [(a, b, c, right), (a, b, right, d)]
-        floor, ceiling = gates.low - TOLERANCE, gates.high + TOLERANCE
-        for a, b, c, d in halves:
-            lowest, highest = a + (c - a) * gates.u, b + (d - b) * gates.u
-            never = (highest < floor) | (lowest > ceiling)
-            rest = gates.take(np.flatnonzero(~never & ((lowest < floor) | (highest > ceiling))))
-            least = missed + gates.weight[never].sum()
-            heapq.heappush(boxes, (least, len(rest.u), next(tickets), (a, b, c, d), rest))
+    boxes = [
+        (0.0, len(gates.u), next(tickets), (low - climb, high, low, high + climb), np.arange(len(gates.u)))
+    ]
+    with brief_job(_STEPS_PER_GATE * len(gates.u)):
+        while True:
+            checkpoint()
+            missed, undecided, _, (a, b, c, d), which = heapq.heappop(boxes)
+            if not undecided or max(b - a, d - c) < TOLERANCE / 2:
+                return missed
+            if undecided <= _FEW:
+                walls = Gates(np.array([0.0, 1.0]), np.array([a, c]), np.array([b, d]), np.full(2, heavy))
+                missed += _least_missed_of_few(gates.take(which).plus(walls))
+                heapq.heappush(boxes, (missed, 0, next(tickets), (a, b, c, d), which))
+                continue
+            left, right = (a + b) / 2, (c + d) / 2
+            wider_left = b - a > d - c
+            for box in (
+                ((a, left, c, d), (left, b, c, d)) if wider_left else ((a, b, c, right), (a, b, right, d))
+            ):
+                more, rest = _classify(gates, which, box)
+                heapq.heappush(boxes, (missed + more, len(rest), next(tickets), box, rest.copy()))
 
 
 def level_gates(points: Curve, level: Level, heavy: float) -> Gates:
