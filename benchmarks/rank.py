@@ -1,4 +1,4 @@
-"""The rank functions beside DuckDB's own time to rank the column. No other library has the method."""
+"""The rank functions beside DuckDB's own time to rank the column."""
 
 from collections.abc import Iterator
 

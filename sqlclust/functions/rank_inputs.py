@@ -6,7 +6,9 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from sqlclust.features.clustering import read_clustering
 from sqlclust.features.column import Column
+from sqlclust.features.matrix import Encoding, read_matrix
 from sqlclust.features.table import Table
 from sqlclust.functions.arguments import Arguments
 from sqlclust.functions.common import SOURCE
@@ -65,13 +67,10 @@ def _has_positive(column: Column) -> bool:
 
 def usable_values(table: Table, name: str) -> tuple[Ints, Floats]:
     """The rows whose value has a logarithm, and those values."""
+    if table.columns[name].is_list:
+        raise SqlclustError(f"column '{name}' holds lists. Give a column with one number in each row.")
     require_memory(_BYTES_PER_ROW * table.size, f"ranking {table.size:,} rows", "Use fewer, or partition_by.")
-    values = table.numbers(name)
-    if np.isinf(values).any():
-        raise SqlclustError(
-            f"column '{name}' holds an infinite value. Filter such rows out with isfinite(), "
-            "or make the value NULL."
-        )
+    values = read_matrix(table, [Encoding(name)])[:, 0]
     rows = np.flatnonzero(values > 0)
     # One group without values does not spoil the others.
     if table.size and not len(rows) and not _has_positive(table.columns[name]):
@@ -111,20 +110,15 @@ class GivenRuns(NamedTuple):
 def given_runs(table: Table, args: Arguments) -> GivenRuns:
     """The clusters of `labels` as runs of ranks. Noise and unlabelled rows have ranks but no cluster."""
     rows, values = usable_values(table, args.col)
-    codes = table.codes(args.labels)[rows]
-    label_rows = np.zeros(codes.max(initial=-1) + 2, np.int64)  # the last entry serves code -1
-    label_rows[codes] = rows
-    if len(rows):
-        is_noise = [
-            label == 0 and label is not False for label in table.python_values(args.labels, label_rows)
-        ]
-        codes = np.where(np.array(is_noise)[codes], -1, codes)
-    least, greatest = np.full(len(label_rows), np.inf), np.zeros(len(label_rows))
+    labels, label_rows = read_clustering(table, args.labels)
+    codes = np.maximum(labels[rows], 0) - 1
+    slots = len(label_rows) + 1  # the last one serves code -1
+    least, greatest = np.full(slots, np.inf), np.zeros(slots)
     np.minimum.at(least, codes, values)
     np.maximum.at(greatest, codes, values)
     # Among equal values, the cluster that comes from below goes first and the one that goes on goes last.
     side = np.where(codes < 0, 0, (greatest[codes] > values).astype(np.int8) - (least[codes] < values))
-    order = np.lexsort((side * len(label_rows) + codes, values))
+    order = np.lexsort((side * slots + codes, values))
     codes, values = codes[order], values[order]
     firsts = np.flatnonzero(np.diff(codes, prepend=-2))
     lasts = np.flatnonzero(np.diff(codes, append=-2))
@@ -133,9 +127,8 @@ def given_runs(table: Table, args: Arguments) -> GivenRuns:
         code = codes[broken[0]]
         (label,) = table.python_values(args.labels, label_rows[[code]])
         raise SqlclustError(
-            f"the clusters of '{args.labels}' are not runs of ranks: cluster "
-            f"{label} has {args.col} from {least[code]:.15g} to "
-            f"{greatest[code]:.15g}, but a row with {values[broken[0] + 1]:.15g} is not in it. "
-            "Each cluster must be one range of values; cluster_quality judges other clusterings."
+            f"the clusters of '{args.labels}' are not runs of ranks: cluster {label} has {args.col} "
+            f"from {least[code]:.15g} to {greatest[code]:.15g}, but a row with {values[broken[0] + 1]:.15g} "
+            "is not in it. Each cluster must be one range of values; cluster_quality judges others."
         )
     return GivenRuns(values, firsts, lasts, label_rows[codes[firsts]])

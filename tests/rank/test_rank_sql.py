@@ -30,6 +30,8 @@ def test_columns_that_cannot_be_ranked(con, function):
         call(con, function, [0, -1, None], [1, 1, 1])
     with refused("column 'w' holds an infinite value"):
         call(con, function, [1, np.inf], [1, 1])
+    with refused("column 'w' holds lists"):
+        con.execute(f"WITH u AS (SELECT [1, 2] AS w, 1 AS cluster) FROM {function}('u', 'w')").fetchall()
     assert call(con, function, [], np.zeros(0, int)) == []
 
 

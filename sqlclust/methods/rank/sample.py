@@ -114,7 +114,7 @@ def _next_swap(curve: Curve, ranks: Ints, place: int, top: int, bottom: int) -> 
     """
     u, y = curve
     soonest, upper, lower = np.inf, place, place + 1
-    for shift in range(bottom - top if top < bottom and (place == top or place == bottom) else 1):
+    for shift in range(bottom - top if top < bottom and top <= place <= bottom else 1):
         high, low = (place, place + 1 + shift) if place == top else (place - shift, place + 1)
         if ranks[high] > ranks[low]:
             slope = (y[ranks[high]] - y[ranks[low]]) / (u[ranks[high]] - u[ranks[low]])
