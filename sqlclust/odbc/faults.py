@@ -3,6 +3,8 @@
 import re
 from collections.abc import Sequence
 
+from sqlclust.odbc.secrets import MASK, mask_secrets
+
 # An error crosses DuckDB as text, so the command line knows a passing fault by this sentence.
 RETRY = "Trying again may work."
 
@@ -47,9 +49,13 @@ _ADVICE = {
 }
 
 
-def explain(state: str, message: str, drivers: Sequence[str]) -> str:
-    said = " ".join(re.sub(r"^(\[[^\]]*\] ?)+| \(SQL\w+\)", "", message).split())
-    for pattern, advice in _ADVICE.items():
-        if re.search(pattern, f"{state} {said}", re.IGNORECASE):
-            return f"{advice.format(drivers=', '.join(drivers) or 'none')} The driver said ({state}): {said}"
-    return f"the server refused ({state}): {said}"
+def explain(fault: Exception, drivers: Sequence[str], passwords: Sequence[str]) -> str:
+    state, message = fault.args[0], str(fault.args[-1])
+    whole = f"{state} {message}"
+    advice = next((text for pattern, text in _ADVICE.items() if re.search(pattern, whole, re.I | re.S)), None)
+    for password in passwords:
+        message = message.replace(password, MASK)
+    said = " ".join(re.sub(r"^(\[[^\]]*\] ?)+|( \(-?\d+\))? \(SQL\w+\)", "", mask_secrets(message)).split())
+    if advice is None:
+        return f"the server refused ({state}): {said}"
+    return f"{advice.format(drivers=', '.join(drivers) or 'none')} The driver said ({state}): {said}"

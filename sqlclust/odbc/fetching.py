@@ -24,6 +24,7 @@ _COLUMN_BYTES = (
 _PIECE_BYTES = 2**16
 _ROW_STATUSES, _ROWS_FETCHED, _ROWS_AT_ONCE = 25, 26, 27  # attributes of a statement
 _ROW_FAILED = 5
+_UNBIND = 2
 _CUT_SHORT = "01004"
 
 _UNITS = {C_CHAR: "u1", C_WCHAR: "u2", C_BINARY: "u1", C_INT64: "i8", C_FLOAT: "f4", C_DOUBLE: "f8"}
@@ -66,6 +67,7 @@ def in_blocks(handle: Any, columns: Sequence[ResultColumn]) -> Iterator[list[pa.
     except pyodbc.Error as fault:
         raise (TooLongError() if fault.args[0] == _CUT_SHORT else fault) from None
     finally:  # the buffers go before the statement does
+        handles.free(handle, _UNBIND)
         handles.set_attribute(handle, _ROW_STATUSES, 0)
         handles.set_attribute(handle, _ROWS_FETCHED, 0)
 

@@ -16,11 +16,9 @@ _STATEMENT = 3
 _manager = ctypes.CDLL("odbc32" if sys.platform == "win32" else pyodbc.__file__)
 
 
-def _declare(name: str, *types: Any, checked: bool = True) -> Any:
+def _declare(name: str, *types: Any) -> Any:
     function = getattr(_manager, name)
-    function.argtypes, function.restype = (c_void_p, *types), c_short
-    if checked:
-        function.errcheck = _check
+    function.argtypes, function.restype, function.errcheck = (c_void_p, *types), c_short, _check
     return function
 
 
@@ -53,6 +51,7 @@ bind_parameter = _declare(
 )
 execute = _declare("SQLExecute")
 fetch = _declare("SQLFetch")
+free = _declare("SQLFreeStmt", c_ushort)
 get_data = _declare("SQLGetData", c_ushort, c_short, c_void_p, c_ssize_t, c_void_p)
 more_results = _declare("SQLMoreResults")
 _attribute = _declare("SQLColAttributeW", c_ushort, c_ushort, c_void_p, c_short, c_void_p, c_void_p)

@@ -8,7 +8,6 @@ from typing import Any
 import duckdb
 from duckdb import DuckDBPyConnection
 
-from sqlclust.odbc import handles
 from sqlclust.odbc.browsing import columns_of
 from sqlclust.odbc.fetching import TooLongError, empty_batch, in_blocks, value_by_value
 from sqlclust.odbc.link import Link
@@ -21,7 +20,7 @@ from sqlclust.runtime.job import checkpoint
 Chooser = Callable[[list[str]], list[str]]  # from a table's columns, those that are wanted
 
 _QUERY = re.compile(
-    r"(?:[\s(;]|--.*\n|/\*[\s\S]*?\*/)*(select[\s*(]|(with|exec|execute|declare|set)\s)", re.I
+    r"(?>[\s(;]|--.*\n|/\*[\s\S]*?\*/)*+(select[\s*(]|(with|exec|execute|declare|set)\s)", re.I
 )
 _SPOOL = "__sqlclust_spool"
 
@@ -39,7 +38,11 @@ def import_table(
     if local is None and name is None:
         raise SqlclustError("local is required when remote is a query: the name of the table to fill.")
     target = parse_name(local) if local is not None else (name or ())[-1:]
-    table = ".".join(map(quoted, target))
+    # In full, or a table of that name further along the search path would be taken for it.
+    place = (
+        home.execute("SELECT current_database(), current_schema()").fetchall()[0] if len(target) == 1 else ()
+    )
+    table = ".".join(map(quoted, (*place, *target)))
     try:
         existing = _existing_types(home, table)
         if existing and not mode and home.execute(f"SELECT 1 FROM {table} LIMIT 1").fetchall():
@@ -85,7 +88,6 @@ def _download(link: Link, query: str) -> tuple[list[ResultColumn], Spool]:
     with suppress(TooLongError):
         return _read(link, query, columns, in_blocks)
     link.connection.rollback()
-    link.dialect.expect_short_rows(False)
     return _read(link, query, columns, value_by_value)
 
 
@@ -93,21 +95,16 @@ def _read(
     link: Link, query: str, columns: list[ResultColumn] | None, batches: Callable[..., Any]
 ) -> tuple[list[ResultColumn], Spool]:
     checkpoint("reading")
-    with link.cursor() as cursor:
-        cursor.execute(query)
-        while not cursor.description:
-            if not cursor.nextset():
-                raise SqlclustError("remote gives no result. Import reads only, and has rolled it back.")
-        columns, spool = columns or describe(cursor), Spool()
-        spool.write(empty_batch(columns))
-        with closing(batches(cursor.hstmt, columns)) as stream:
-            for batch in stream:
-                if not spool.rows and batches is in_blocks:
-                    link.dialect.expect_short_rows(True)
-                spool.write(batch)
-                checkpoint(f"{spool.rows:,} rows read")
-        while handles.more_results(cursor.hstmt) != handles.NO_DATA:  # a procedure can fail after its rows
-            pass
+    spool = Spool()
+    with closing(link.dialect.pages(query, spool.row_bytes)) as pages:
+        for cursor in pages:
+            columns = columns or describe(cursor)
+            with closing(batches(cursor.hstmt, columns)) as stream:
+                for batch in stream:
+                    spool.write(batch)
+                    checkpoint(f"{spool.rows:,} rows read")
+    assert columns
+    spool.write(empty_batch(columns))  # gives an empty result its columns
     return columns, spool
 
 
@@ -118,7 +115,7 @@ def _on_spool(home: DuckDBPyConnection, spool: Spool, statement: str) -> list[An
 
 
 def _existing_types(home: DuckDBPyConnection, table: str) -> dict[str, str]:
-    # DESCRIBE would also find a table further along the search path, a file, or a Python variable.
+    # DESCRIBE alone would take a name that ends in .csv for a file.
     with suppress(duckdb.CatalogException):
         home.execute(f"EXPLAIN DELETE FROM {table}").fetchall()
         return {row[0].lower(): row[1] for row in home.execute(f"DESCRIBE {table}").fetchall()}

@@ -9,11 +9,12 @@ from typing import Any
 from sqlclust.odbc.addresses import connection_string, passwords_in
 from sqlclust.odbc.dialects import dialect_of
 from sqlclust.odbc.faults import NO_LIBRARY, explain
-from sqlclust.odbc.secrets import MASK, mask_secrets
+from sqlclust.odbc.secrets import mask_secrets
 from sqlclust.runtime.errors import SqlclustError
 from sqlclust.runtime.job import Job, checkpoint, current_job
 
 LOGIN_SECONDS = 15
+_QUERY_TIMEOUT = 0  # an attribute of a statement
 
 
 def driver_manager() -> ModuleType:
@@ -25,21 +26,27 @@ def driver_manager() -> ModuleType:
 
 
 class Link:
-    def __init__(self, connection: Any) -> None:
+    def __init__(self, connection: Any, timeout: int | None) -> None:
+        self._timeout = timeout
         self.connection = connection
         self.dialect = dialect_of(self)
-        self._active: Any = None
+        self._open: list[Any] = []
         self._lock = Lock()
 
     @contextmanager
     def cursor(self) -> Iterator[Any]:
+        from sqlclust.odbc.handles import set_attribute
+
         checkpoint()
-        self._active = cursor = self.connection.cursor()
+        cursor = self.connection.cursor()
+        self._open.append(cursor)
         try:
+            if self._timeout:  # pyodbc's own setting needs an attribute that psqlODBC lacks
+                set_attribute(cursor.hstmt, _QUERY_TIMEOUT, self._timeout)
             yield cursor
         finally:
             with self._lock, suppress(driver_manager().Error):
-                self._active = None
+                self._open.remove(cursor)
                 cursor.close()
 
     def run(self, statement: str, *parameters: Any) -> list[Any]:
@@ -54,8 +61,8 @@ class Link:
         """A statement that waits on the server passes no checkpoint."""
         while not finished.wait(0.1):
             with self._lock, suppress(driver_manager().Error):
-                if job.stop[0] and self._active:
-                    self._active.cancel()
+                for cursor in self._open if job.stop[0] else ():
+                    cursor.cancel()
 
 
 @contextmanager
@@ -66,19 +73,14 @@ def linked(connection: str, timeout: int | None = None) -> Iterator[Link]:
     try:
         text = connection_string(connection, pyodbc.drivers())
         opened = pyodbc.connect(text, timeout=timeout or LOGIN_SECONDS, autocommit=True)
-        if timeout:
-            opened.timeout = timeout
-        link = Link(opened)
+        link = Link(opened, timeout)
         Thread(target=link.cancel_with, args=(current_job(), finished), daemon=True).start()
         link.dialect.set_up()
         opened.autocommit = False
         yield link
     except pyodbc.Error as fault:
         checkpoint()
-        message = str(fault.args[-1])
-        for password in passwords_in(text):
-            message = message.replace(password, MASK)
-        raise SqlclustError(explain(fault.args[0], mask_secrets(message), pyodbc.drivers())) from None
+        raise SqlclustError(explain(fault, pyodbc.drivers(), passwords_in(text))) from None
     except SqlclustError as fault:
         fault.args = (mask_secrets(str(fault)),)  # a connection given in another argument's place
         raise

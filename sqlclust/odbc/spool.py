@@ -34,6 +34,10 @@ class Spool:
                 f"could not keep the rows in a temporary file ({fault}). Set TMPDIR."
             ) from None
 
+    def row_bytes(self) -> float:
+        with self._lock:
+            return self._file.tell() / self.rows if self.rows else 0
+
     def reader(self) -> pa.RecordBatchReader:
         self._file.seek(0)
         return pa.ipc.open_stream(self._file)

@@ -1,17 +1,17 @@
 """sqlclust sql"""
 
-import sys
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
 import typer
-from duckdb import DuckDBPyConnection, TransactionException
+from duckdb import DuckDBPyConnection, DuckDBPyRelation, Statement, TransactionException
 
 from sqlclust.cli.database import IN_MEMORY, Database, open_database
 from sqlclust.cli.exits import FAILED, USAGE, fail
 from sqlclust.cli.output import Format, FormatOption, OutputOption, write_result
 from sqlclust.cli.progress import run_watched
+from sqlclust.cli.scripts import Params, Query, ScriptFile, read_script
 from sqlclust.cli.statements import failing_safely
 
 
@@ -20,15 +20,10 @@ def add_to(app: typer.Typer) -> None:
 
 
 def sql(
-    query: Annotated[
-        str | None, typer.Argument(help="One or more statements; - reads standard input.")
-    ] = None,
-    file: Annotated[
-        Path | None,
-        typer.Option("--file", "-f", exists=True, dir_okay=False, help="A UTF-8 file of statements."),
-    ] = None,
+    query: Query = None,
+    file: ScriptFile = None,
     database: Database = IN_MEMORY,
-    param: Annotated[list[str] | None, typer.Option("--param", "-p", help="NAME=VALUE, for $NAME.")] = None,
+    param: Params = None,
     kind: FormatOption = None,
     output: OutputOption = None,
     read_only: Annotated[bool, typer.Option("--read-only", help="Open the database read-only.")] = False,
@@ -38,26 +33,9 @@ def sql(
     Exit codes: 0 done; 1 a statement failed; 2 wrong usage, and nothing ran; 3 a database could not be
     reached or timed out, and trying again may work; 130 interrupted.
     """
-    if (query is None) == (file is None):
-        fail("give either a query or --file.", USAGE)
-    pairs = [pair.partition("=") for pair in param or []]
-    values = {name.lower(): value for name, _, value in pairs}
-    if not all(name.isidentifier() and equals for name, equals, _ in pairs) or len(values) < len(pairs):
-        fail("--param takes NAME=VALUE, once for each name.", USAGE)
-    text = (
-        query
-        if query not in (None, "-")
-        else _decoded(file.read_bytes() if file else sys.stdin.buffer.read())
-    )
+    text, values = read_script(query, file, param)
     with open_database(database, read_only) as connection:
-        run_watched(connection, lambda: run_script(connection, text or "", values, kind, output))
-
-
-def _decoded(script: bytes) -> str:
-    with suppress(UnicodeDecodeError):
-        if b"\0" not in script:  # which UTF-16 is full of, and where DuckDB would stop reading
-            return script.decode("utf-8-sig")
-    fail("the SQL is not UTF-8. Save it as UTF-8.", USAGE)
+        run_watched(connection, lambda: run_script(connection, text, values, kind, output))
 
 
 def run_script(
@@ -85,10 +63,17 @@ def run_script(
         with failing_safely(text, f"statement {position} of {len(statements)}: " * (len(statements) > 1)):
             if position < len(statements):
                 connection.execute(statement, bound).fetchall()
-            elif (result := connection.sql(statement, params=bound)) is not None:
+            elif _has_rows(statement, result := connection.sql(statement, params=bound)):
                 write_result(result, kind, output)
             elif output:
                 fail(f"the SQL ran, but its last statement has no result to write to {output}.", FAILED)
     with suppress(TransactionException):
         connection.execute("ROLLBACK").fetchall()
         fail("the SQL ends inside a transaction, which was rolled back. Add COMMIT.", FAILED)
+
+
+def _has_rows(statement: Statement, result: DuckDBPyRelation | None) -> bool:
+    """DuckDB 2 answers a statement such as CREATE with a column of its own."""
+    if result is None:
+        return False
+    return statement.type.name == "SELECT" or result.columns not in (["Count"], ["Success"])

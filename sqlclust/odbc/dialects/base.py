@@ -2,7 +2,7 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
@@ -29,9 +29,6 @@ class Dialect:
 
     def set_up(self) -> None:
         """Runs before the transaction starts."""
-
-    def expect_short_rows(self, short: bool) -> None:
-        """Whether the driver may hold thousands of rows at once."""
 
     def quote(self, *parts: str) -> str:
         mark = self.link.connection.getinfo(_QUOTE_CHARACTER).strip() or '"'
@@ -65,6 +62,17 @@ class Dialect:
     def exact(self, query: str, types: Sequence[str]) -> str:
         """The query, changed so that the driver alters no value."""
         return query
+
+    def pages(self, query: str, row_bytes: Callable[[], float]) -> Generator[Any, None, None]:
+        """Cursors whose rows, in turn, are the query's. `row_bytes` gives the mean so far, or 0."""
+        with self.link.cursor() as cursor:
+            cursor.execute(query)
+            while not cursor.description:
+                if not cursor.nextset():
+                    raise SqlclustError("remote gives no result. Import only reads, and has rolled it back.")
+            yield cursor
+            while cursor.nextset():  # a procedure can fail after its rows
+                pass
 
 
 class Writable(Dialect, ABC):
@@ -111,4 +119,4 @@ class Writable(Dialect, ABC):
 
 
 def is_text(local_type: str) -> bool:
-    return bool(re.fullmatch(r"VARCHAR|JSON|BIT|GEOMETRY|ENUM\(.*\)", local_type, re.DOTALL))
+    return bool(re.fullmatch(r'VARCHAR|JSON|BIT|GEOMETRY|"NULL"|ENUM\(.*\)', local_type, re.DOTALL))

@@ -1,13 +1,15 @@
 """PostgreSQL, through psqlODBC."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Generator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, ClassVar
 
 from sqlclust.odbc import fitting
 from sqlclust.odbc.dialects.base import RemoteColumn, Writable
 from sqlclust.odbc.names import Name, quoted
 
-_USE_CURSORS, _CURSOR_ROWS = 65539, 65541  # psqlODBC's own attributes
+_FIRST_PAGE_ROWS = 256
+_PAGE_BYTES = 2**21
 
 _FIXED: dict[str, fitting.Fit] = {
     "bool": fitting.Bit(),
@@ -47,13 +49,6 @@ class Postgres(Writable):
         "INTERVAL": "interval",
         "BLOB": "bytea",
     }
-
-    def set_up(self) -> None:
-        # Without a cursor, the driver holds a query's whole result in memory.
-        self.link.connection.set_attr(_USE_CURSORS, 1)
-
-    def expect_short_rows(self, short: bool) -> None:
-        self.link.connection.set_attr(_CURSOR_ROWS, 8192 if short else 100)
 
     def quote(self, *parts: str) -> str:
         return ".".join(map(quoted, parts))
@@ -108,6 +103,22 @@ class Postgres(Writable):
             name + casts.get(kind.partition(" ")[0], "") for name, kind in zip(names, types, strict=True)
         ]
         return f"SELECT {', '.join(values)} FROM ({query}\n) q ({', '.join(names)})"
+
+    def pages(self, query: str, row_bytes: Callable[[], float]) -> Generator[Any, None, None]:
+        # The driver holds a whole result in memory, and its own paging crashes if the connection breaks.
+        self.link.run(f"DECLARE sqlclust_pages NO SCROLL CURSOR FOR {query}")
+
+        def fetch(cursor: Any) -> bool:
+            rows = int(_PAGE_BYTES / row_bytes()) + 1 if row_bytes() else _FIRST_PAGE_ROWS
+            return bool(cursor.execute(f"FETCH {rows} FROM sqlclust_pages").rowcount == rows)
+
+        with self.link.cursor() as ready, self.link.cursor() as spare, ThreadPoolExecutor(1) as ahead:
+            more = fetch(ready)
+            while more:
+                coming = ahead.submit(fetch, spare)
+                yield ready
+                more, ready, spare = coming.result(), spare, ready
+            yield ready
 
     def text_type(self, longest: int, text_keys: int) -> str:
         return "text"
