@@ -52,3 +52,30 @@ def test_auto_with_min_size_looks_past_outliers(con):
 def test_auto_on_few_distinct_rows(con, values, expected):
     con.execute("CREATE TABLE t AS SELECT unnest(?) AS x", [values])
     assert con.execute("SELECT max(cluster) FROM hclust('t', 'x', k => 'auto')").fetchone() == (expected,)
+
+
+@pytest.mark.parametrize("method", ["ward", "kmedoids", "gmm", "birch"])
+def test_choose_k_scores_what_the_method_gives_and_agrees_with_auto(con, method):
+    groups(con, 4, size=30)
+    name, options = ("hclust", "method => 'ward',") if method == "ward" else (method, "")
+    scores = "silhouette, davies_bouldin, calinski_harabasz, within_ss"
+    rows = con.execute(f"SELECT k, is_best, {scores} FROM choose_k('t', 'x, y', '{method}', 5)").fetchall()
+    assert [row[:2] for row in rows] == [(2, False), (3, False), (4, True), (5, False)]
+    con.execute(f"CREATE TABLE three AS FROM {name}('t', 'x, y', {options} k => 3)")
+    assert rows[1][2:] == pytest.approx(
+        con.execute(f"SELECT {scores} FROM cluster_quality('three', 'x, y')").fetchone()
+    )
+    found = partition(con, f"{name}('t', 'x, y', {options} k => 'auto')")
+    assert found == partition(con, "(SELECT id, truth AS cluster FROM t)")
+
+
+@pytest.mark.parametrize("function", ["hclust", "kmedoids"])
+def test_auto_goes_past_twenty(con, function):
+    groups(con, 24, size=12)
+    assert con.execute(f"SELECT max(cluster) FROM {function}('t', 'x, y', k => 'auto')").fetchone() == (24,)
+
+
+def test_choose_k_stops_at_the_distinct_rows_of_each_group(con):
+    con.execute("CREATE TABLE t AS FROM (VALUES (1, 0), (1, 0), (2, 0), (2, 1), (2, 9), (2, 9)) v(g, x)")
+    query = "SELECT g, k, is_best FROM choose_k('t', 'x', 'single', partition_by => 'g')"
+    assert con.execute(query).fetchall() == [(2, 2, True), (2, 3, False)]

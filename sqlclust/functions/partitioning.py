@@ -1,0 +1,124 @@
+"""kmedoids, gmm and birch: k clusters from a library."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from sqlclust.features.points import Points
+from sqlclust.functions.arguments import Arguments
+from sqlclust.functions.auto_k import clusters_for
+from sqlclust.functions.common import (
+    PARTITION_BY,
+    POINT_OPTIONS,
+    ROW_WEIGHTS,
+    SCALE,
+    SEED,
+    WEIGHTS,
+    K,
+)
+from sqlclust.functions.declaration import Output, Parameter
+from sqlclust.functions.kinds import Choice, Number
+from sqlclust.functions.labelling import labelling
+from sqlclust.runtime.arrays import Array
+
+# From k to a tuple that starts with a label for each point. What all k share is done once.
+Fitter = Callable[[int], Any]
+
+
+def kmedoids_fitter(points: Points, args: Arguments) -> Fitter:
+    from sqlclust.methods.flat.medoids import clara, pam_fitter
+
+    data = (points.coords, points.weights, points.metric, args.seed)
+    return partial(clara, *data) if args.method == "clara" else pam_fitter(*data)
+
+
+def gmm_fitter(points: Points, args: Arguments) -> Fitter:
+    from sqlclust.methods.flat.gmm import gaussian_mixture
+
+    return partial(gaussian_mixture, points.coords, points.weights, args.get("covariance", "full"), args.seed)
+
+
+def birch_fitter(points: Points, args: Arguments) -> Fitter:
+    from sqlclust.methods.flat import birch
+
+    threshold = args.threshold / points.unit if args.get("threshold") else None
+    k = args.get("k") if isinstance(args.get("k"), int) else 0
+    return birch.birch_fitter(points.coords, points.weights, threshold, args.seed, min(k, len(points)))
+
+
+def _kmedoids(points: Points, args: Arguments) -> tuple[Array, ...]:
+    labels, distances, medoids = clusters_for(points, args.k, kmedoids_fitter(points, args))
+    return labels + 1, distances * points.distance_unit, np.isin(np.arange(len(points)), medoids)
+
+
+def _gmm(points: Points, args: Arguments) -> tuple[Array, ...]:
+    fit = clusters_for(points, args.k, gmm_fitter(points, args), lambda fit: -fit.bic)
+    return fit.labels + 1, fit.probability
+
+
+def _birch(points: Points, args: Arguments) -> tuple[Array, ...]:
+    return (clusters_for(points, args.k, birch_fitter(points, args))[0],)
+
+
+_EUCLIDEAN_OPTIONS = (SEED, SCALE, WEIGHTS, ROW_WEIGHTS, PARTITION_BY)
+_MEASURES = "'sepal_length, sepal_width, petal_length, petal_width'"
+
+FUNCTIONS = (
+    labelling(
+        _kmedoids,
+        name="kmedoids",
+        summary="Picks the k rows that the others are nearest to, under any metric.",
+        details="`pam` holds every distance, 8 bytes a pair. Up to 1,000 distinct rows it is the classic "
+        "BUILD and SWAP; above, FasterPAM from a start that `seed` draws. `clara` runs it on five samples "
+        "of 2,000 rows, and suits any size.",
+        parameters=(
+            K,
+            Parameter("method", Choice("pam", "clara"), "On all rows, or on samples.", "pam"),
+            SEED,
+            *POINT_OPTIONS,
+        ),
+        columns=(
+            Output("distance", "DOUBLE", "From the row to its cluster's medoid."),
+            Output("is_medoid", "BOOLEAN", "True for the medoid, and for rows identical to it in `cols`."),
+        ),
+        example="SELECT cluster, name FROM kmedoids('geodata', 'lat, lon', 4, metric => 'haversine')\n"
+        "WHERE is_medoid ORDER BY cluster",
+    ),
+    labelling(
+        _gmm,
+        name="gmm",
+        summary="Fits a mixture of k Gaussians, and gives each row its likeliest one.",
+        details="It starts from `kmeans`, and `scale` and `weights` matter only to that start. A component "
+        "that is likeliest for no row makes no cluster. `'auto'` takes the k with the lowest BIC. "
+        "`row_weights` must be whole numbers.",
+        parameters=(
+            K,
+            Parameter("covariance", Choice("full", "diag"), "Whether columns may correlate.", "full"),
+            *_EUCLIDEAN_OPTIONS,
+        ),
+        columns=(Output("probability", "DOUBLE", "That the row comes from this component."),),
+        example="SELECT cluster, count(*) AS flowers, count_if(probability < 0.9) AS doubtful\n"
+        f"FROM gmm('iris', {_MEASURES}, 3)\nGROUP BY cluster ORDER BY cluster",
+    ),
+    labelling(
+        _birch,
+        name="birch",
+        summary="Gathers the rows into small subclusters, and joins those by Ward's linkage.",
+        details="Distinct rows are inserted in an order that `seed` draws, and subclusters are joined by "
+        "their weights. `hclust` gives exact Ward clusters, and is faster.",
+        parameters=(
+            K,
+            Parameter(
+                "threshold",
+                Number(above=True),
+                "The largest radius of a subcluster, after `scale`. Without it, the median gap between "
+                "neighbours among 1,000 rows, halved while the subclusters are too few.",
+            ),
+            *_EUCLIDEAN_OPTIONS,
+        ),
+        example=f"SELECT cluster, count(*) AS flowers FROM birch('iris', {_MEASURES}, 3)\n"
+        "GROUP BY cluster ORDER BY cluster",
+    ),
+)

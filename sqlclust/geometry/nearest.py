@@ -1,0 +1,62 @@
+"""The nearest of a fixed set of points, for queries that arrive in chunks."""
+
+import numpy as np
+
+from sqlclust.geometry.distance import cross_distances
+from sqlclust.geometry.kdtree import build_kdtree, has_boxes, keys_to_distances
+from sqlclust.geometry.metric import Metric
+from sqlclust.geometry.neighbours import nearest_neighbours
+from sqlclust.runtime.arrays import Floats, Ints
+from sqlclust.runtime.parallel import run_blocks
+
+# Below this a pass over all points is as fast as a tree, and a small job needs no compile.
+_FEWEST_FOR_A_TREE = 400
+_QUERIES_AT_ONCE = 128
+_POINTS_AT_ONCE = 1024
+
+
+class Nearest:
+    """Exact under every metric. Threads may share it, and it can be pickled.
+
+    Of equally near points it gives the same one for a query, whatever chunk that is in.
+    """
+
+    def __init__(self, coords: Floats, metric: Metric) -> None:
+        """`coords` are one or more points."""
+        count, columns = coords.shape
+        prunes = has_boxes(metric) and count >= max(_FEWEST_FOR_A_TREE, 2 ** min(columns, 60) // 16)
+        self._tree = build_kdtree(coords) if prunes else None
+        self._coords = np.ascontiguousarray(coords) if self._tree is None else self._tree.points
+        self._metric = metric
+
+    def find(self, queries: Floats) -> tuple[Ints, Floats]:
+        """Each query's nearest point and its distance; -1 and NaN for a query that is all NaN."""
+        points, distances = np.full(len(queries), -1), np.full(len(queries), np.nan)
+        lacks_all = np.isnan(queries[:, 0])
+        lacks_all[lacks_all] = np.isnan(queries[lacks_all]).all(axis=1)
+        usable = np.flatnonzero(~lacks_all)
+        if len(usable):
+            search = self._scan if self._tree is None else self._descend
+            points[usable], distances[usable] = search(queries.take(usable, axis=0))
+        return points, distances
+
+    def _descend(self, queries: Floats) -> tuple[Ints, Floats]:
+        assert self._tree is not None
+        positions, keys = nearest_neighbours(self._tree, 1, self._metric, queries)
+        return self._tree.order[positions[:, 0]], keys_to_distances(keys, self._metric)[:, 0]
+
+    def _scan(self, queries: Floats) -> tuple[Ints, Floats]:
+        points, distances = np.zeros(len(queries), np.int64), np.full(len(queries), np.inf)
+
+        def scan(start: int, stop: int) -> None:
+            for first in range(0, len(self._coords), _POINTS_AT_ONCE):
+                some = self._coords[first : first + _POINTS_AT_ONCE]
+                block = cross_distances(queries[start:stop], some, self._metric)
+                nearest = block.argmin(axis=1)
+                least = block[np.arange(stop - start), nearest]
+                np.copyto(points[start:stop], first + nearest, where=least < distances[start:stop])
+                np.minimum(distances[start:stop], least, out=distances[start:stop])
+
+        block = _QUERIES_AT_ONCE * max(1, _POINTS_AT_ONCE // len(self._coords))
+        run_blocks(scan, len(queries), block)
+        return points, distances

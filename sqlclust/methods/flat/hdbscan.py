@@ -1,0 +1,100 @@
+"""HDBSCAN (Campello, Moulavi and Sander 2013): the branches that last longest as the density rises."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sqlclust.geometry.kdtree import keys_to_distances
+from sqlclust.geometry.metric import Metric
+from sqlclust.methods.flat.density import TOLERANCE, reachability_tree
+from sqlclust.methods.hierarchy.leaves import node_totals
+from sqlclust.methods.hierarchy.tree import Tree
+from sqlclust.runtime.arrays import Floats, Ints
+from sqlclust.runtime.jit import kernel, small_job
+
+_STEPS_PER_POINT = 20
+
+
+class _Branches(NamedTuple):
+    """The stretches of the tree between splits into two parts that are both large enough. The root is 0."""
+
+    parent: Ints
+    birth: Floats  # a density: 1 / distance
+    death: Floats
+    stability: Floats
+
+
+def hdbscan(
+    coords: Floats, weights: Floats, metric: Metric, min_size: float, min_points: float, leaves_only: bool
+) -> tuple[Ints, Floats]:
+    """Labels (0 is noise), and each point's density as a share of its cluster's highest."""
+    count = len(coords)
+    if count < 2 or weights.sum() < max(2 * min_size, min_points) * TOLERANCE:
+        return np.zeros(count, np.int64), np.zeros(count)
+    tree, cores = reachability_tree(coords, weights, metric, min_points)
+    sizes = node_totals(tree, weights)
+    with small_job(_STEPS_PER_POINT * count):
+        # The rows of a point part at its core distance, as the children of a merge do at its height.
+        density = 1 / keys_to_distances(np.append(cores, tree.height), metric)
+        least = min_size * TOLERANCE
+        room = 2 * int(np.count_nonzero(np.minimum(sizes[tree.left], sizes[tree.right]) >= least)) + 1
+        branches = _Branches(np.zeros(room, np.int64), np.zeros(room), np.zeros(room), np.zeros(room))
+        branch_of, leaves_at, chosen = (
+            np.zeros(len(sizes), np.int64),
+            np.empty(len(sizes)),
+            np.zeros(room, np.int64),
+        )
+        _condense(tree, sizes, density, least, branches, branch_of, leaves_at)
+        _choose(branches, leaves_only, chosen)
+        labels, leaves_at = chosen[branch_of[:count]], leaves_at[:count]
+        highest = branches.death[labels]
+        return labels, np.where(labels > 0, np.where(leaves_at >= highest, 1, leaves_at / highest), 0)
+
+
+@kernel(_nrt=False)
+def _condense(
+    tree: Tree,
+    sizes: Floats,
+    density: Floats,
+    least: float,
+    branches: _Branches,
+    branch_of: Ints,
+    leaves_at: Floats,
+) -> None:
+    """From the root down, give each node its last branch, and the density at which it leaves that."""
+    count, made = len(tree.left) + 1, 1
+    for node in range(2 * count - 2, -1, -1):
+        branch, level = branch_of[node], density[node]
+        if sizes[node] < least:
+            if node >= count:
+                for child in (tree.left[node - count], tree.right[node - count]):
+                    branch_of[child], leaves_at[child] = branch, leaves_at[node]
+            continue
+        staying, leaves_at[node] = 0.0, level
+        if node >= count:
+            children = (tree.left[node - count], tree.right[node - count])
+            splits = min(sizes[children[0]], sizes[children[1]]) >= least
+            for child in children:
+                branch_of[child], leaves_at[child] = branch, level
+                if splits:
+                    branches.parent[made], branches.birth[made], branch_of[child] = branch, level, made
+                    made += 1
+                elif sizes[child] >= least:
+                    staying = sizes[child]
+        branches.death[branch] = max(branches.death[branch], level)
+        if level > branches.birth[branch]:
+            branches.stability[branch] += (sizes[node] - staying) * (level - branches.birth[branch])
+
+
+@kernel
+def _choose(branches: _Branches, leaves_only: bool, chosen: Ints) -> None:
+    """Give each branch the selected one that holds it, or 0."""
+    below = np.full(len(chosen), -1.0)  # the best total of stabilities under a branch; -1 for a leaf
+    for branch in range(len(chosen) - 1, 0, -1):
+        own, parent = branches.stability[branch], branches.parent[branch]
+        if below[branch] < 0 or (own >= below[branch] and not leaves_only):
+            chosen[branch] = branch
+        below[parent] = max(below[parent], 0.0) + max(own, below[branch])
+    for branch in range(1, len(chosen)):
+        if chosen[branches.parent[branch]]:
+            chosen[branch] = chosen[branches.parent[branch]]

@@ -1,0 +1,83 @@
+"""k-medoids by the kmedoids package: PAM on all distances, or CLARA on samples."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from sqlclust.geometry.distance import cross_distances
+from sqlclust.geometry.metric import Metric
+from sqlclust.geometry.nearest import Nearest
+from sqlclust.methods.quality.totals import totals_by
+from sqlclust.runtime.arrays import Floats, Ints
+from sqlclust.runtime.job import checkpoint
+from sqlclust.runtime.memory import require_memory
+
+_CLASSIC_UP_TO = 1000  # points
+_MOST_SWAPS = 10_000
+_CLARA_SAMPLES = 5
+_CLARA_DRAWS = 2000
+
+
+class Medoids(NamedTuple):
+    labels: Ints
+    distances: Floats
+    medoids: Ints
+
+
+def pam_fitter(coords: Floats, weights: Floats, metric: Metric, seed: int) -> Callable[[int], Medoids]:
+    """A function from k to its medoids. All k share one matrix."""
+    costs = _costs(coords, weights, metric, "Use method => 'clara', which works on samples.")
+    return lambda k: _around(_pam(costs, k, np.random.default_rng(seed)), coords, metric)
+
+
+def clara(coords: Floats, weights: Floats, metric: Metric, seed: int, k: int) -> Medoids:
+    """PAM on several samples, each with the best medoids so far; all points judge the results."""
+    generator, draws = np.random.default_rng(seed), max(_CLARA_DRAWS, 10 * k)
+    if len(coords) <= draws:
+        return pam_fitter(coords, weights, metric, seed)(k)
+    fits: list[Medoids] = []
+    # The first k points keep a sample large enough where a few heavy ones take all the draws.
+    kept = np.arange(k)
+    for sample in range(_CLARA_SAMPLES):
+        checkpoint("samples", sample / _CLARA_SAMPLES)
+        drawn = generator.choice(len(coords), draws, p=weights / weights.sum())
+        points = np.union1d(drawn, kept)
+        times = totals_by(points.searchsorted(drawn), None, len(points)) + 1e-3
+        costs = _costs(coords[points], times, metric, "Ask for fewer clusters, or use kmeans.")
+        fits.append(_around(points[_pam(costs, k, generator)], coords, metric))
+        fits = [min(fits, key=lambda fit: (fit.distances * weights).sum())]
+        kept = fits[0].medoids
+    return fits[0]
+
+
+def _costs(coords: Floats, weights: Floats, metric: Metric, instead: str) -> Floats:
+    """What point i costs with medoid j, stored by medoid, which is how the swaps read it."""
+    require_memory(8 * len(coords) ** 2, f"the distances of {len(coords):,} distinct rows", instead)
+    distances = cross_distances(coords, coords, metric)
+    if weights.min() < weights.max():
+        distances *= weights
+    return distances.T
+
+
+def _pam(costs: Floats, k: int, generator: np.random.Generator) -> Ints:
+    import kmedoids
+
+    checkpoint("swapping medoids")
+    if k == len(costs):
+        return np.arange(k)
+    if k == 1:
+        return costs.sum(axis=0).argmin(keepdims=True)
+    if len(costs) <= _CLASSIC_UP_TO:
+        found = kmedoids.fastpam1(costs, k, _MOST_SWAPS, init="build")
+    else:  # one thread, since several would add the costs in another order
+        found = kmedoids.fasterpam(
+            costs, k, _MOST_SWAPS, random_state=int(generator.integers(2**31)), n_cpu=1
+        )
+    return np.sort(found.medoids).astype(np.int64)
+
+
+def _around(medoids: Ints, coords: Floats, metric: Metric) -> Medoids:
+    labels, distances = Nearest(coords[medoids], metric).find(coords)
+    labels[medoids] = np.arange(len(medoids))  # under Gower, different rows can be 0 apart
+    return Medoids(labels, distances, medoids)

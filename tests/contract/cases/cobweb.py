@@ -1,0 +1,1 @@
+EXEMPT = {"test_errors_say_what_to_do": "text that is not a number is a category"}
