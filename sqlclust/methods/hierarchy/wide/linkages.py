@@ -11,7 +11,6 @@ from sqlclust.methods.hierarchy.tree import CENTROID, COMPLETE, SINGLE, WARD, Tr
 from sqlclust.methods.hierarchy.wide.clusters import Clusters, singletons
 from sqlclust.methods.hierarchy.wide.members import (
     CLUSTERS_PER_TASK,
-    REMEMBERED,
     cluster_matrix,
     renew_shortlists,
     start_members,
@@ -46,7 +45,7 @@ def wide_bytes(n: int, columns: int, metric: Metric, method: int) -> int:
     if method == SINGLE or _has_centres(metric, method):
         return n * per_point
     per_point += 16 * CLUSTERS_PER_TASK * thread_count()
-    return n * per_point + 8 * max(n * REMEMBERED, min(n, MATRIX_CLUSTERS) ** 2)
+    return n * per_point + 8 * max(n * _remembered(n), min(n, MATRIX_CLUSTERS) ** 2)
 
 
 def wide_tree(coords: Floats, weights: Floats, metric: Metric, method: int) -> Tree:
@@ -63,6 +62,11 @@ def wide_tree(coords: Floats, weights: Floats, metric: Metric, method: int) -> T
     return tree._replace(
         height=np.sqrt(tree.height) if method >= WARD else keys_to_distances(tree.height, metric)
     )
+
+
+def _remembered(n: int) -> int:
+    """How many clusters keep a row of n distances. They borrow the room that the matrix takes later."""
+    return max(128, min(n // 8, MATRIX_CLUSTERS**2 // n))
 
 
 def _has_centres(metric: Metric, method: int) -> bool:
@@ -114,7 +118,7 @@ def _merge_down_to_a_matrix(clusters: Clusters, metric: Metric) -> Progress:
     search_all(np.arange(n), build_tiles(clusters, norm), clusters, lists, norm, "finding neighbours")
     keys_to_distances(lists.values, metric)
     keys_to_distances(lists.floors, metric)
-    members = start_members(clusters.coords, metric)
+    members = start_members(clusters.coords, metric, _remembered(n))
     while True:
         spent = merge_members(progress, clusters, lists, members, current_job().stop)
         checkpoint("merging", progress.tally[MERGED] / n)

@@ -18,13 +18,13 @@ from sqlclust.runtime.lanes import load, store
 from sqlclust.runtime.parallel import map_parallel, run_blocks
 from sqlclust.runtime.twin import formula, lean
 
-REMEMBERED = 128
 CLUSTERS_PER_TASK = 16
+_POINTS_PER_TASK = 256
 _BAND = 64
 
 
 class Members(NamedTuple):
-    """A cluster with one in REMEMBERED of the points keeps its distance to every point, as last measured.
+    """A cluster large enough to be sure of a row of `memory` keeps its distance to every point, as last measured.
 
     One that grows a few points at a time would otherwise be measured whole again and again.
     """
@@ -38,9 +38,9 @@ class Members(NamedTuple):
     covered_share: Floats  # of its weight
 
 
-def start_members(coords: Floats, metric: Metric) -> Members:
+def start_members(coords: Floats, metric: Metric, remembered: int) -> Members:
     n, panels = len(coords), pack(coords)
-    memory = np.empty((REMEMBERED, len(panels) * WIDTH))
+    memory = np.empty((remembered, len(panels) * WIDTH))
     return Members(metric, panels, memory, np.full(n, -1), np.zeros(n, np.int64), np.full(n, -1), np.zeros(n))
 
 
@@ -92,24 +92,25 @@ def renew_shortlists(queries: Ints, clusters: Clusters, members: Members, lists:
     """Measure each of these clusters against all others."""
     counts, stop = clusters.counts, current_job().stop
     live, places, shares = _numbering(clusters)
-    is_large = counts[queries] * REMEMBERED >= len(counts)
-    large, small = queries[is_large], queries[~is_large]
+    large = queries[counts[queries] * len(members.memory) >= len(counts)]
     if len(new := large[members.rows[large] < 0]):
-        members.rows[new] = np.setdiff1d(np.arange(REMEMBERED), members.rows[live])[: len(new)]
-        members.memory[members.rows[new]] = 0
+        members.rows[new] = np.setdiff1d(np.arange(len(members.memory)), members.rows[live])[: len(new)]
 
     def renew(batch: Ints) -> None:
-        row = members.rows[batch[0]]
-        to_points = (
-            members.memory[row : row + 1] if row >= 0 else np.zeros((len(batch), members.memory.shape[1]))
-        )
-        rows = np.zeros((len(batch), len(live)))
+        to_points, rows = np.zeros((len(batch), members.memory.shape[1])), np.zeros((len(batch), len(live)))
+        known, kept = members.covered[batch] > 0, members.rows[batch] >= 0
+        to_points[known] = members.memory[members.rows[batch[known]]]
         _measure(batch, clusters, members, to_points, stop)
+        members.memory[members.rows[batch[kept]]] = to_points[kept]
         _gather(clusters.method, to_points, places, shares, rows)
         _keep_nearest(batch, rows, live, places, counts, lists)
 
-    step = CLUSTERS_PER_TASK if len(small) > 4 * CLUSTERS_PER_TASK else 4
-    map_parallel(renew, [*large[:, None], *(small[i : i + step] for i in range(0, len(small), step))])
+    step = CLUSTERS_PER_TASK if len(queries) > 4 * CLUSTERS_PER_TASK else 4
+    task = (
+        np.arange(len(queries)) // step
+        + np.cumsum(counts[queries] - members.covered[queries]) // _POINTS_PER_TASK
+    )
+    map_parallel(renew, np.split(queries, np.flatnonzero(np.diff(task)) + 1) if len(queries) else [])
     checkpoint()
     members.covered[large], members.last_covered[large] = counts[large], clusters.lasts[large]
     members.covered_share[large] = 1
@@ -121,7 +122,7 @@ def cluster_matrix(clusters: Clusters, metric: Metric) -> tuple[Ints, Floats]:
     matrix, stop = np.zeros((len(live), len(live))), current_job().stop
     # A band of clusters needs only its own points and those of later bands.
     order = np.argsort(places // _BAND, kind="stable")
-    members, places, shares = start_members(clusters.coords[order], metric), places[order], shares[order]
+    members, places, shares = start_members(clusters.coords[order], metric, 0), places[order], shares[order]
     first_panels = np.searchsorted(places // _BAND, np.arange(len(live) // _BAND + 1)) // WIDTH
 
     def fill(start: int, end: int) -> None:
