@@ -28,19 +28,21 @@ def call(method, options=""):
 
 def warmed(array):
     """A connection with the array as table `t`, in a process that has loaded every kernel."""
-    with connect_with(blobs(5000, 2)) as connection:
-        for method in LINKAGES:
-            connection.execute(f"FROM {call(method)}").fetchall()
+    for sample in (blobs(5000, 2), np.arange(5000.0)[:, None] ** 2):
+        with connect_with(sample) as connection:
+            for method in LINKAGES:
+                connection.execute(f"FROM {call(method)}").fetchall()
     return connect_with(array)
 
 
-def fastcluster_seconds(array, method):
-    """Its matrix-free entry point where it has one, which on few columns is also the faster by far."""
+def fastcluster_seconds(array, method, with_matrix=True):
+    """The better of its entry points. The one without a matrix has four of the linkages."""
     import fastcluster
 
-    if method in LINKAGES[:4]:
-        return seconds(partial(fastcluster.linkage_vector, array, method), 3, 2)
-    return seconds(partial(fastcluster.linkage, array, method), 1)
+    entries = [fastcluster.linkage_vector] if method in LINKAGES[:4] else []
+    if with_matrix or not entries:
+        entries.append(fastcluster.linkage)
+    return min(seconds(partial(entry, array, method), 3, 1.5) for entry in entries)
 
 
 def small(columns):
@@ -67,6 +69,19 @@ def million():
         if method == "single":
             bare = seconds(lambda: quitefastmst.mst_euclid(array), 3)
             compare("single, 1,000,000 x 2", ours, "quitefastmst, spanning tree only", bare)
+
+
+def all_pairs():
+    """With three columns, the heights of average linkage are plain sums, which hclust mostly avoids."""
+    for rows in (50_000, 200_000):
+        connection = warmed(blobs(rows, 3))
+        whole = sql_seconds(connection, "linkage('t', '*', 'average')", 1)
+        compare(
+            f"average, {rows:,} x 3",
+            sql_seconds(connection, call("average"), 1),
+            note=f"linkage: {whole:.2f} s",
+        )
+    compare("average, 1,000,000 x 3", sql_seconds(connect_with(blobs(1_000_000, 3)), call("average"), 1))
 
 
 def print_memory(source, method):
@@ -154,7 +169,7 @@ def plot():
         (line,) = axes.plot(sizes, times, marker="o", markersize=3, label=method)
         compare(f"{method}, 1,000,000 x 2", times[-1])
         if method in ("ward", "average"):
-            theirs = [fastcluster_seconds(blobs(rows, 2), method) for rows in peer_sizes]
+            theirs = [fastcluster_seconds(blobs(rows, 2), method, False) for rows in peer_sizes]
             axes.plot(peer_sizes, theirs, "--", color=line.get_color(), label=f"{method}, fastcluster")
     axes.grid(alpha=0.3)
     figure.legend(loc="outside right center", frameon=False)
@@ -166,6 +181,7 @@ CASES = {
     "two_columns": partial(small, 2),
     "three_columns": partial(small, 3),
     "million": million,
+    "all_pairs": all_pairs,
     "growth": growth,
     "shapes": shapes,
     "places": real_places,

@@ -17,6 +17,7 @@ from sqlclust.runtime.arrays import Array, Floats
 from sqlclust.runtime.jit import kernel
 from sqlclust.runtime.lanes import LANE_BYTES, load
 from sqlclust.runtime.lanes_across import greatest, least
+from sqlclust.runtime.parallel import run_blocks
 from sqlclust.runtime.twin import formula
 
 WIDTH = 16
@@ -37,6 +38,7 @@ _BY_MASS = 1 << WARD | 1 << CENTROID | 1 << AVERAGE
 _WITH_VARIANCE = 1 << COMPLETE | 1 << AVERAGE | 1 << WEIGHTED
 # Boxes are this much wider than their centres' leading doubles, to hold the remainders too.
 _MARGIN = 2.0**-51
+_SLOTS_PER_TASK = 1 << 16
 
 
 class Clusters(NamedTuple):
@@ -59,7 +61,7 @@ def single_points(coords: Floats, weights: Floats, method: int) -> tuple[Cluster
     """A cluster for each point, whose node is its position in the returned tree."""
     tree = build_kdtree(coords, WIDTH)
     clusters = _room_for(tree, method)
-    _fill(clusters, tree, weights)
+    run_blocks(_fill, len(clusters.links), _SLOTS_PER_TASK, clusters, tree, weights)
     return clusters, tree
 
 
@@ -69,7 +71,9 @@ def compacted(clusters: Clusters, alive: int) -> Clusters:
     _list_filled(clusters, filled, centres)
     tree = build_kdtree(centres, WIDTH)
     moved = _room_for(tree, clusters.method)
-    _move(clusters, filled, tree, moved, np.zeros(len(clusters.links), np.int32))
+    new_slot = np.zeros(len(clusters.links), np.int32)
+    run_blocks(_move, len(moved.links), _SLOTS_PER_TASK, clusters, filled, tree, moved, new_slot)
+    moved.links[:, NEAREST] = new_slot[moved.links[:, NEAREST]]
     return moved
 
 
@@ -122,9 +126,9 @@ def _empty(clusters: Clusters, slot: int) -> None:
 
 
 @kernel(_nrt=False)
-def _fill(clusters: Clusters, tree: KDTree, weights: Floats) -> None:
+def _fill(start: int, stop: int, clusters: Clusters, tree: KDTree, weights: Floats) -> None:
     leaves = leaf_count(clusters)
-    for slot in range(leaves * WIDTH):
+    for slot in range(start, stop):
         _empty(clusters, slot)
         first, last = leaf_range(tree, leaves + (slot >> 4))
         point = first + (slot & WIDTH - 1)
@@ -148,9 +152,11 @@ def _list_filled(clusters: Clusters, filled: Array, centres: Floats) -> None:
 
 
 @kernel(_nrt=False)
-def _move(old: Clusters, filled: Array, tree: KDTree, new: Clusters, new_slot: Array) -> None:
+def _move(
+    start: int, stop: int, old: Clusters, filled: Array, tree: KDTree, new: Clusters, new_slot: Array
+) -> None:
     leaves = leaf_count(new)
-    for slot in range(leaves * WIDTH):
+    for slot in range(start, stop):
         first, last = leaf_range(tree, leaves + (slot >> 4))
         point = first + (slot & WIDTH - 1)
         if point >= last:
@@ -165,8 +171,6 @@ def _move(old: Clusters, filled: Array, tree: KDTree, new: Clusters, new_slot: A
             )
         for which in range(CENTRE + 2 * new.columns):
             new.slots[field(new, slot, which)] = old.slots[field(old, source, which)]
-    for slot in range(leaves * WIDTH):
-        new.links[slot, NEAREST] = new_slot[new.links[slot, NEAREST]]
 
 
 @formula
@@ -174,6 +178,11 @@ def centre_gap(clusters: Clusters, a: int, b: int, column: int) -> float:
     i, j = field(clusters, a, CENTRE + 2 * column), field(clusters, b, CENTRE + 2 * column)
     slots, rest = clusters.slots, np.uint64(WIDTH)
     return (slots[i] - slots[j]) + (slots[i + rest] - slots[j + rest])
+
+
+@formula
+def node_in(clusters: Clusters, slot: int) -> Any:
+    return np.int64(clusters.links[np.uint64(slot), NODE])
 
 
 @formula

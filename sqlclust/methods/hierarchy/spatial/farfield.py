@@ -13,15 +13,14 @@ from sqlclust.geometry.metric import EARTH_RADIUS_KM, EUCLIDEAN, HAVERSINE, Metr
 from sqlclust.methods.hierarchy.spatial.members import (
     BLUR,
     GRID,
-    LEFT,
     PARTIAL,
-    RIGHT,
     SHARE,
     SPREAD,
     TERMS,
     WEIGHT,
     Members,
     Scratch,
+    children,
     squared_box_gap,
     widest_side,
 )
@@ -118,8 +117,8 @@ def gather(
         elif afar and family[i, GRID]:
             count = _put_grid(members, node, share, origin, side, count)
         else:
-            scratch.nodes[waiting, 2], scratch.values[waiting, 1] = family[i, RIGHT], share * cells[i, SHARE]
-            node, share = 0 + family[i, LEFT], share * (1 - cells[i, SHARE])
+            node, scratch.nodes[waiting, 2] = children(members, node)
+            share, scratch.values[waiting, 1] = share * (1 - cells[i, SHARE]), share * cells[i, SHARE]
             waiting += 1
             continue
         if not waiting:

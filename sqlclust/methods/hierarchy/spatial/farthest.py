@@ -6,11 +6,10 @@ from sqlclust.geometry.distance import point_distance
 from sqlclust.geometry.metric import Metric
 from sqlclust.methods.hierarchy.spatial.members import (
     COUNT,
-    LEFT,
-    RIGHT,
     SPREAD,
     Members,
     Scratch,
+    children,
     squared_box_gap,
 )
 from sqlclust.runtime.twin import formula
@@ -63,7 +62,7 @@ def farthest_key(
             if max(a, b) >= members.points:
                 swap = (b - a) * ((family[a, COUNT] == 1) | (cells[b, SPREAD] > cells[a, SPREAD]))
                 a, b = a + swap, b - swap
-                left, right = 0 + family[a, LEFT], 0 + family[a, RIGHT]
+                left, right = children(members, a)
                 left_low, left_high = farthest_bounds(members, left, b, scratch, norm)
                 right_low, right_high = farthest_bounds(members, right, b, scratch, norm)
                 best = max(best, left_low, right_low)

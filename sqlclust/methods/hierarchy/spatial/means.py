@@ -12,15 +12,14 @@ from sqlclust.methods.hierarchy.spatial.farfield import MOST_TERMS, gather, is_a
 from sqlclust.methods.hierarchy.spatial.members import (
     BLUR,
     COUNT,
-    LEFT,
     PARTIAL,
-    RIGHT,
     SHARE,
     SPREAD,
     TERMS,
     WEIGHT,
     Members,
     Scratch,
+    children,
     widest_side,
 )
 from sqlclust.runtime.arrays import Bools, Floats
@@ -196,12 +195,9 @@ def mean_distance(
             if b_large and not (a_large and widest_side(members, a) >= widest_side(members, b)):
                 a, b = b, a
             right_share = members.cells[a, SHARE]
-            pairs[waiting, 0], pairs[waiting, 1], shares[waiting, 0] = (
-                family[a, RIGHT],
-                b,
-                share * right_share,
-            )
-            a, share = 0 + family[a, LEFT], share * (1 - right_share)
+            a, pairs[waiting, 0] = children(members, a)
+            share, shares[waiting, 0] = share * (1 - right_share), share * right_share
+            pairs[waiting, 1] = b
             waiting += 1
             continue
         if blocks % parts == part:

@@ -4,7 +4,7 @@ The merges made so far are themselves a tree of boxes over each cluster's points
 clusters walks down both. Nodes below `points` are the points.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -82,6 +82,11 @@ def add_node(members: Members, node: int, left: int, right: int, share: float, v
         from_left = (cells[left, column] - low) + cells[left, centre]
         from_right = (cells[right, column] - low) + cells[right, centre]
         cells[node, centre] = (1 - share) * from_left + share * from_right
+
+
+@formula
+def children(members: Members, node: int) -> tuple[Any, Any]:
+    return np.int64(members.family[np.uint64(node), LEFT]), np.int64(members.family[np.uint64(node), RIGHT])
 
 
 @formula

@@ -14,45 +14,35 @@ from typing import Any
 import numpy as np
 
 from sqlclust.geometry.kdtree import keys_to_distances, norm_of
-from sqlclust.geometry.metric import COSINE, EUCLIDEAN, SQEUCLIDEAN, Metric
+from sqlclust.geometry.metric import COSINE, SQEUCLIDEAN, Metric
 from sqlclust.methods.hierarchy.edges import rising_order
+from sqlclust.methods.hierarchy.spatial.closest import merge_closest
 from sqlclust.methods.hierarchy.spatial.clusters import (
-    EMPTY,
-    HIGH,
     LOW,
-    NEAREST,
-    NODE,
-    VARIANCE,
     WIDTH,
     Clusters,
     Merges,
     compacted,
-    field,
-    knows_nearest,
-    merge_slots,
     refit,
-    refit_above,
     single_points,
 )
-from sqlclust.methods.hierarchy.spatial.farfield import MOST_TERMS, add_grid, empty_grids
+from sqlclust.methods.hierarchy.spatial.farfield import empty_grids
 from sqlclust.methods.hierarchy.spatial.heights import settle_heights
 from sqlclust.methods.hierarchy.spatial.members import (
-    TERMS,
     Members,
     Scratch,
-    add_node,
     new_scratch,
     point_members,
 )
-from sqlclust.methods.hierarchy.spatial.search import nearest_by_centre, nearest_by_members
+from sqlclust.methods.hierarchy.spatial.rounds import merge_mutual, renew_nearest
 from sqlclust.methods.hierarchy.spatial.walk import new_stack
 from sqlclust.methods.hierarchy.tree import AVERAGE, CENTROID, COMPLETE, MEDIAN, WARD, WEIGHTED, Tree
-from sqlclust.runtime.arrays import Array, Bools, Floats, Ints
+from sqlclust.runtime.arrays import Array, Floats, Ints
 from sqlclust.runtime.jit import kernel
 from sqlclust.runtime.job import checkpoint, current_job
 from sqlclust.runtime.parallel import run_blocks
-from sqlclust.runtime.twin import formula
 
+_ONE_AT_A_TIME = (CENTROID, MEDIAN)
 # A round that merges less than one cluster in this many costs more than merging them one by one.
 _POOR_ROUND = 40
 # With fewer clusters than this, a round of searches by centre is too short to share among threads.
@@ -81,19 +71,21 @@ def merged_tree(coords: Floats, weights: Floats, metric: Metric, method: int, ex
     if members and by_means:
         settle_heights(merges, members, exact_below, scratch, norm)
     heights = merges.keys[:, LOW].copy()
-    if not by_means:
-        keys_to_distances(
-            heights, metric._replace(kind=EUCLIDEAN) if method in (WARD, CENTROID, MEDIAN) else metric
-        )
-    if method == WARD:
-        heights *= 2.0**half_exponent
-    if method in (CENTROID, MEDIAN):
-        order = np.arange(n - 1)
+    if method in (WARD, CENTROID, MEDIAN):
+        heights = np.ldexp(np.sqrt(heights), half_exponent if method == WARD else 0)
+    elif not by_means:
+        keys_to_distances(heights, metric)
+    return _in_order(merges.children, heights, points.order, method)
+
+
+def _in_order(children: Array, heights: Floats, point_of_node: Array, method: int) -> Tree:
+    if method in _ONE_AT_A_TIME:
+        order = np.arange(len(heights))
     else:
-        _lift_above_children(merges.children, heights)
+        _lift_above_children(children, heights)
         order = rising_order(heights)
-    tree = Tree(np.empty(n - 1, np.int64), np.empty(n - 1, np.int64), heights[order])
-    _renumber(merges.children, order, points.order, np.empty(n - 1, np.int32), tree)
+    tree = Tree(np.empty_like(order), np.empty_like(order), heights[order])
+    _renumber(children, order, point_of_node, np.empty(len(order), np.int32), tree)
     return tree
 
 
@@ -108,7 +100,7 @@ def _merge_all(
     placed = n
 
     def search(start: int, end: int) -> None:
-        _search_block(start, end, clusters, new_stack(), stop, members, scratch(), norm)
+        renew_nearest(start, end, clusters, new_stack(), stop, members, scratch(), norm)
 
     while (alive := n - made) > 1:
         if alive <= placed // _SHRINK:
@@ -117,12 +109,11 @@ def _merge_all(
         refit(clusters)
         checkpoint("merging", made / n)
         one_by_one = members is None and alive < _FEW_CLUSTERS
-        run_blocks(
-            search, slots, slots if one_by_one else max(WIDTH, slots // (4 if slots < 1 << 16 else 32))
-        )
+        tasks = 1 if one_by_one else 4 if slots < 1 << 16 else 32
+        run_blocks(search, slots, max(WIDTH, slots // tasks))
         checkpoint()
-        if not one_by_one and clusters.method not in (CENTROID, MEDIAN):
-            merged = _merge_mutual(clusters, merges, made, members, scratch())
+        if not one_by_one and clusters.method not in _ONE_AT_A_TIME:
+            merged = merge_mutual(clusters, merges, made, members, scratch())
             made += merged
             # One by one, large clusters are measured in full and on one thread, so they bear poorer rounds.
             if merged * (_POOR_ROUND + (n // alive if members else 0)) >= alive:
@@ -130,107 +121,10 @@ def _merge_all(
             refit(clusters)
         last = n - (1 if one_by_one else max(1, placed // _SHRINK))
         ranking, winners = np.empty(2 * slots), np.empty(2 * slots, np.uint32)
-        made = _merge_closest(
+        made = merge_closest(
             clusters, merges, made, last, ranking, winners, new_stack(), stop, members, scratch(), norm
         )
         checkpoint()
-
-
-@formula
-def _merge(
-    clusters: Clusters, slot: int, merges: Merges, step: int, members: Members | None, scratch: Scratch
-) -> tuple[int, int]:
-    kept, emptied, share = merge_slots(clusters, slot, merges, step)
-    if members is not None:
-        node, left, right = members.points + step, merges.children[step, 0], merges.children[step, 1]
-        add_node(members, node, left, right, share, clusters.slots[field(clusters, kept, VARIANCE)])
-        if len(members.grids) and members.family[node, TERMS] > MOST_TERMS:
-            add_grid(members, node, scratch)
-    return kept, emptied
-
-
-@kernel(_nrt=False)
-def _search_block(
-    start: int,
-    end: int,
-    clusters: Clusters,
-    stack: Floats,
-    stop: Bools,
-    members: Members | None,
-    scratch: Scratch,
-    norm: Metric | None,
-) -> None:
-    for slot in range(start, end):
-        if clusters.links[slot, NODE] != EMPTY and not knows_nearest(clusters, slot) and not stop[0]:
-            if members is None:
-                nearest_by_centre(clusters, slot, stack)
-            else:
-                nearest_by_members(clusters, members, slot, False, stack, scratch, norm)
-
-
-@kernel(_nrt=False)
-def _merge_mutual(
-    clusters: Clusters, merges: Merges, made: int, members: Members | None, scratch: Scratch
-) -> int:
-    """Merge each cluster with its nearest if that has none nearer, and return how many merges that made."""
-    links, keys, step = clusters.links, clusters.keys, made
-    for a in range(len(links)):
-        b = np.uint32(links[a, NEAREST])
-        if knows_nearest(clusters, a) & ((links[b, NEAREST] == a) | (keys[a, HIGH] <= keys[b, LOW])):
-            _merge(clusters, a, merges, step, members, scratch)
-            step += 1
-    return step - made
-
-
-@formula
-def _rank(ranking: Floats, winners: Array, slot: int, key: float) -> None:
-    """Give a slot a new key in a tournament, whose entry 1 is the slot with the least."""
-    entry, winner = len(ranking) // 2 + slot, np.uint32(slot)
-    while entry:
-        ranking[np.uint64(entry)], winners[np.uint64(entry)] = key, winner
-        rival = np.uint64(entry ^ 1)
-        other = winners[rival]
-        winner = other if ranking[rival] < key else winner
-        key = min(key, ranking[rival])
-        entry >>= 1
-
-
-@kernel(_nrt=False)
-def _merge_closest(
-    clusters: Clusters,
-    merges: Merges,
-    step: int,
-    last: int,
-    ranking: Floats,
-    winners: Array,
-    stack: Floats,
-    stop: Bools,
-    members: Members | None,
-    scratch: Scratch,
-    norm: Metric | None,
-) -> int:
-    """Merge closest pairs until `last` merges are made. A cluster searches anew only when it ranks first."""
-    keys, slots = clusters.keys, len(clusters.keys)
-    for slot in range(slots):
-        ranking[slots + slot], winners[slots + slot] = keys[slot, LOW], slot
-    for entry in range(slots - 1, 0, -1):
-        better = 2 * entry + (ranking[2 * entry + 1] < ranking[2 * entry])
-        ranking[entry], winners[entry] = ranking[better], winners[better]
-    while step < last and not stop[0]:
-        slot = 0 + winners[1]
-        if knows_nearest(clusters, slot) and keys[slot, LOW] == keys[slot, HIGH]:
-            slot, emptied = _merge(clusters, slot, merges, step, members, scratch)
-            step += 1
-            if step == len(merges.keys):
-                break
-            refit_above(clusters, slot, emptied)
-            _rank(ranking, winners, emptied, np.inf)
-        if members is None:
-            nearest_by_centre(clusters, slot, stack)
-        else:
-            nearest_by_members(clusters, members, slot, True, stack, scratch, norm)
-        _rank(ranking, winners, slot, keys[slot, LOW])
-    return step
 
 
 @kernel(_nrt=False)

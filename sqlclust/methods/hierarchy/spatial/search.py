@@ -13,7 +13,6 @@ from sqlclust.methods.hierarchy.spatial.clusters import (
     HIGH,
     LOW,
     NEAREST,
-    NODE,
     SEEN,
     VARIANCE,
     WIDTH,
@@ -21,6 +20,7 @@ from sqlclust.methods.hierarchy.spatial.clusters import (
     centre_gap,
     field,
     leaf_count,
+    node_in,
 )
 from sqlclust.methods.hierarchy.spatial.farthest import farthest_bounds, farthest_key
 from sqlclust.methods.hierarchy.spatial.means import (
@@ -44,7 +44,7 @@ _ITSELF = np.where(np.arange(2 * WIDTH + 1) == WIDTH, np.inf, 0.0)
 
 @formula
 def _record(clusters: Clusters, a: int, nearest: int, low: float, high: float) -> None:
-    clusters.links[a, NEAREST], clusters.links[a, SEEN] = nearest, clusters.links[nearest, NODE]
+    clusters.links[a, NEAREST], clusters.links[a, SEEN] = nearest, node_in(clusters, nearest)
     clusters.keys[a, LOW], clusters.keys[a, HIGH] = low, high
 
 
@@ -90,9 +90,7 @@ def _first_bounds(
             return key, key + spread_allowance(members.columns, norm) * np.sqrt(variance)
     elif clusters.method != COMPLETE:
         return key, key + blur_factor(members) * variance
-    low, high = farthest_bounds(
-        members, 0 + clusters.links[a, NODE], 0 + clusters.links[b, NODE], scratch, norm
-    )
+    low, high = farthest_bounds(members, node_in(clusters, a), node_in(clusters, b), scratch, norm)
     return min(max(key, low), high), high
 
 
@@ -151,7 +149,7 @@ def nearest_by_members(
         if low >= high or (high <= runner_up and not exact and not is_complete) or members.stop[0]:
             _record(clusters, a, rivals[lead, _SLOT], low, max(low, high))
             return
-        own, other = 0 + clusters.links[a, NODE], 0 + clusters.links[rivals[lead, _SLOT], NODE]
+        own, other = node_in(clusters, a), node_in(clusters, rivals[lead, _SLOT])
         if is_complete:
             low = high = farthest_key(members, own, other, ceiling, scratch, norm)
         else:
