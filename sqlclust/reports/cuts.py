@@ -1,13 +1,13 @@
 """The clusterings that a page can show: one, or a tree's cut at many heights."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
-from sqlclust.features.column import Column
+from sqlclust.features.clustering import read_clustering
+from sqlclust.features.table import Table
 from sqlclust.runtime.arrays import Floats, Ints
 
 LISTED_CLUSTERS = 60
@@ -23,22 +23,16 @@ class Cuts:
     labels: Ints  # by cut and part: from 1, and 0 for noise
     sql: Sequence[str]  # the statement that gives each cut
     own: int = 0  # the cut that the query asked for
-    names: Sequence[Any] = field(default=())  # of labels 1, 2, ..., where they are not those numbers
+    names: Sequence[str] = ()  # of labels 1, 2, ..., where they are not those numbers
 
     @classmethod
-    def from_column(cls, column: Column, sql: str) -> "Cuts":
-        codes, values = column.categories
-        names = values.to_pylist()
-        is_cluster = np.array([name != 0 or name is False for name in names], np.bool_)
-        names = [name for name, kept in zip(names, is_cluster, strict=True) if kept]
-        are_numbers = list(map(str, names)) == list(map(str, range(1, len(names) + 1)))
-        return cls(
-            codes,
-            np.where(is_cluster, np.cumsum(is_cluster), 0)[None],
-            [sql],
-            0,
-            () if are_numbers else names,
-        )
+    def from_column(cls, table: Table, sql: str) -> "Cuts":
+        """The table has one column, of labels."""
+        (name,) = table.columns
+        labels, rows = read_clustering(table, name)
+        names = list(map(str, table.python_values(name, rows)))
+        are_numbers = names == list(map(str, range(1, len(names) + 1)))
+        return cls(labels, np.arange(len(names) + 1)[None], [sql], 0, () if are_numbers else names)
 
     def __len__(self) -> int:
         return len(self.labels)

@@ -99,7 +99,7 @@ def _notes(subject: Subject) -> list[str]:
 def _cluster_names(subject: Subject) -> dict[str, str]:
     cuts = subject.cuts
     labels = {*cuts.listed[0].tolist(), *cuts.labels_of(subject.shown.rows)[0].tolist()} - {0}
-    return {str(label): str(cuts.names[label - 1])[:80] for label in sorted(labels) if cuts.names}
+    return {str(label): cuts.names[label - 1][:80] for label in sorted(labels) if cuts.names}
 
 
 def _plain(value: Any) -> Any:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import sqlglot
 from sqlglot.tokens import Token, TokenType
 
-from sqlclust.binding.macros import quote_name
+from sqlclust.features.sql_text import quote_name
 from sqlclust.functions import catalogue
 from sqlclust.functions.declaration import Function
 from sqlclust.runtime.errors import SqlclustError, suggestion

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sqlclust.binding.macros import quote_name
+from sqlclust.features.sql_text import quote_name
 from sqlclust.functions.arguments import Arguments
 from sqlclust.functions.rank_inputs import LEVEL, level_of, ranked_curve
 from sqlclust.methods.rank.curve import Curve, Level

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import PurePath
 from typing import Any
 
-from sqlclust.binding.macros import quote_name
+from sqlclust.features.sql_text import quote_name
 from sqlclust.functions import catalogue
 from sqlclust.functions.arguments import Arguments, check_arguments
 from sqlclust.functions.common import DISTANCE_OPTIONS
@@ -84,10 +84,9 @@ def _read_labelled(work: Workspace, sql: str, labels: str | None) -> Subject:
             0
         ]
         cols = [name for name, count in zip(cols, counts, strict=True) if count]
-    cuts = Cuts.from_column(work.table(rows, [labels]).columns[labels], sql)
-    return Subject(
-        work, "", {}, rows, rows, rows, cuts, cols, {"scale": "zscore"}, None, f"Clusters by {labels}"
-    )
+    cuts = Cuts.from_column(work.table(rows, [labels]), sql)
+    title = "Clusters" if labels.lower() == "cluster" else f"Clusters by {labels}"
+    return Subject(work, "", {}, rows, rows, rows, cuts, cols, {"scale": "zscore"}, None, title)
 
 
 def _read_call(work: Workspace, sql: str, call: Call) -> Subject:
@@ -110,7 +109,7 @@ def _read_call(work: Workspace, sql: str, call: Call) -> Subject:
             rows = result = work.store_numbered(call.scoped(found))
             key = None
         shown = sql if function is call.function else call.rewritten(function, {})
-        cuts = Cuts.from_column(work.table(result, ["cluster"]).columns["cluster"], shown)
+        cuts = Cuts.from_column(work.table(result, ["cluster"]), shown)
     if function.name in ("cut_tree", "hclust_pairs"):
         rows, key = _tree_items(work, function.name, source, given), "key"
     cols, measure = _features(function, given, work.types(source))

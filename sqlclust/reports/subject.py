@@ -7,8 +7,8 @@ from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 
-from sqlclust.binding.macros import quote_name
 from sqlclust.features.points import Points
+from sqlclust.features.sql_text import quote_name
 from sqlclust.functions.arguments import Arguments
 from sqlclust.functions.common import points_of
 from sqlclust.methods.hierarchy.drawing import Drawing

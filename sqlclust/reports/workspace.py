@@ -11,9 +11,9 @@ from duckdb import DuckDBPyConnection
 
 from sqlclust.binding.calls import job_of
 from sqlclust.binding.connection import register
-from sqlclust.binding.macros import quote_name
 from sqlclust.features.arrow import from_numpy
 from sqlclust.features.column import Column
+from sqlclust.features.sql_text import quote_name
 from sqlclust.features.table import Table
 from sqlclust.runtime.arrays import Array
 from sqlclust.runtime.job import checkpoint

@@ -28,17 +28,18 @@ const shape = (label) => Object.keys(SHAPES)[label > 0 ? Math.floor((label - 1) 
 const shortName = (label) => (label ? (REPORT.clusterNames[label] ?? String(label)) : "noise");
 const longName = (label) => (label ? (REPORT.clusterNames[label] ?? `Cluster ${label}`) : "Noise");
 const labelsOf = (packed, cut) => packed.index.map((part) => packed.labels[cut][part]);
-const whole = (count) => count.toLocaleString("en");
+const whole = new Intl.NumberFormat("en", { maximumFractionDigits: 0 }).format;
 const counted = (count, noun) => `${whole(count)} ${noun}${count === 1 ? "" : "s"}`;
 const range = (count) => Array.from({ length: count }, (_, index) => index);
+
+const SIGNIFICANT = range(7).map((digits) => new Intl.NumberFormat("en", { maximumSignificantDigits: digits || 1 }));
 
 function number(value, digits = 4) {
   if (value === null) return "–";
   if (typeof value !== "number") return String(value);
   const size = Math.abs(value);
   if (size && (size < 1e-4 || size >= 1e15)) return value.toExponential(digits - 2);
-  const precision = size >= 10 ** digits ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: digits };
-  return value.toLocaleString("en", precision);
+  return size >= 10 ** digits ? whole(value) : SIGNIFICANT[digits].format(value);
 }
 
 // The positions of each label, in the order of the labels.

@@ -24,7 +24,7 @@ function axis(title, options = {}) {
 // An axis whose ticks are names. As categories, equal names would merge and "007" would become a number.
 function namedAxis(names, first = 0, options = {}) {
   const ticks = { tickvals: names.map((_, at) => at + first), ticktext: names.map((name) => clipped(name)) };
-  return axis("", { ...ticks, showgrid: false, ...options });
+  return axis("", { ...ticks, showgrid: false, showline: false, ticklabelstandoff: 4, ...options });
 }
 
 function draw(target, traces, layout) {
@@ -58,33 +58,37 @@ function tracesByLook(labels, trace) {
 const colourBar = (title) => ({ title: { text: title, side: "right" }, thickness: 10, outlinewidth: 0, len: 0.9 });
 
 // A square matrix whose rows are in cluster order, with each cluster's colour along two edges.
-function drawOrderedMatrix(target, { values, names }, labels, title, style) {
-  const size = names.length;
+function orderedMatrix(data, panel, title, style) {
+  const target = panel.add(plot(440));
+  const size = data.names.length;
   const edge = Math.max(size / 45, 0.2);
-  const starts = range(size).filter((at) => labels[at] !== labels[at - 1]);
-  const shapes = starts.flatMap((first, run) => {
-    const [from, to] = [first - 0.5, (starts[run + 1] ?? size) - 0.5];
-    const [near, far] = [-0.5 - 0.3 * edge, -0.5 - 1.3 * edge];
-    const strip = { type: "rect", fillcolor: colour(labels[first]), line: { width: 0 } };
-    return [{ ...strip, x0: from, x1: to, y0: near, y1: far }, { ...strip, y0: from, y1: to, x0: near, x1: far }];
-  });
-  const safe = names.map(inert);
+  const [near, far] = [-0.5 - 0.3 * edge, -0.5 - 1.3 * edge];
+  const names = data.names.map(inert);
   const heat = {
     type: "heatmap",
-    z: values,
-    customdata: safe.map((row) => safe.map((column) => `${row} and ${column}`)),
-    hovertemplate: `%{customdata}<br>${title} %{z}<extra></extra>`,
+    z: data.values,
+    text: names.map((row) => names.map((column) => `${row} and ${column}`)),
+    hovertemplate: `%{text}<br>${title} %{z}<extra></extra>`,
     colorbar: colourBar(title),
     ...style,
   };
-  const span = [-0.5 - 1.3 * edge, size - 0.5];
-  const ticks = (options) => namedAxis(size <= 30 ? names : [], 0, { constrain: "domain", ...options });
-  return draw(target, [heat], {
-    shapes,
-    margin: { l: 4, r: 4, t: 4, b: 4 },
-    xaxis: ticks({ range: span, tickangle: -50 }),
-    yaxis: ticks({ range: [...span].reverse(), scaleanchor: "x" }),
-  });
+  const ticks = (options) => namedAxis(size <= 30 ? data.names : [], 0, { constrain: "domain", ...options });
+
+  return (cut) => {
+    const labels = labelsOf(data, cut);
+    const starts = range(size).filter((at) => labels[at] !== labels[at - 1]);
+    const shapes = starts.flatMap((first, run) => {
+      const [from, to] = [first - 0.5, (starts[run + 1] ?? size) - 0.5];
+      const strip = { type: "rect", fillcolor: colour(labels[first]), line: { width: 0 } };
+      return [{ ...strip, x0: from, x1: to, y0: near, y1: far }, { ...strip, y0: from, y1: to, x0: near, x1: far }];
+    });
+    return draw(target, [heat], {
+      shapes,
+      margin: { l: 4, r: 4, t: 4, b: 4 },
+      xaxis: ticks({ range: [far, size - 0.5], tickangle: -50 }),
+      yaxis: ticks({ range: [size - 0.5, far], scaleanchor: "x" }),
+    });
+  };
 }
 
 // A bar per cluster: its values sorted, as a profile. Each row is {label, values (rising), mean}.

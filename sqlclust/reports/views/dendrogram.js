@@ -3,7 +3,7 @@ view("dendrogram", (tree, panel) => {
   const tips = tree.names.length;
   const merges = range(tips - 1);
   const top = Math.max(...y) * 1.04 || 1;
-  const bottom = -0.03 * top;
+  const least = Math.min(top, ...y.filter((height) => height > 0));
   const title = tree.unit ? `height (${tree.unit})` : "height";
   const nameOf = (node) => (size[node] === 1 ? tree.names[node] : counted(size[node], "row"));
 
@@ -15,13 +15,22 @@ view("dendrogram", (tree, panel) => {
     return (kept + undone) / 2;
   });
 
+  // The top of a large tree is often far taller than the rest, which a logarithm brings back into view.
+  const canBeLog = top > 20 * least;
+  let isLog = canBeLog && levels[REPORT.own] < top / 8 && tree.firstStep > 1;
+  if (canBeLog) panel.add(toggles(["Linear", "Logarithmic"], +isLog, (choice) => ((isLog = choice === 1), showCut(current))));
+  const floored = (height) => (isLog ? Math.max(height, least / 1.5) : height);
+  const scaled = (height) => (isLog ? Math.log10(floored(height)) : height);
+  const span = () => [1.03 * scaled(0) - 0.03 * scaled(top), 1.02 * scaled(top) - 0.02 * scaled(0)];
+  const shareDown = (height) => (span()[1] - scaled(height)) / (span()[1] - span()[0]);
+
   const target = plot(tips <= 70 ? 400 : 340);
   const handle = element("div.cut-line", element("span"));
   const frame = panel.add(element("div.plot", target, handle));
   const area = () => target.querySelector(".nsewdrag").getBoundingClientRect();
   const placeHandle = () => {
     const [inner, outer] = [area(), frame.getBoundingClientRect()];
-    handle.style.top = `${inner.top - outer.top + (inner.height * (top - levels[current])) / (top - bottom)}px`;
+    handle.style.top = `${inner.top - outer.top + inner.height * shareDown(levels[current])}px`;
     handle.style.left = `${inner.left - outer.left}px`;
     handle.style.width = `${inner.width}px`;
     handle.firstChild.textContent = `↕ ${counted(REPORT.cuts[current].count, "cluster")}`;
@@ -29,8 +38,8 @@ view("dendrogram", (tree, panel) => {
   handle.onpointerdown = (event) => handle.setPointerCapture(event.pointerId);
   handle.onpointermove = (event) => {
     if (!handle.hasPointerCapture(event.pointerId)) return;
-    const height = top - ((event.clientY - area().top) / area().height) * (top - bottom);
-    const gaps = levels.map((level) => Math.abs(level - height));
+    const share = (event.clientY - area().top) / area().height;
+    const gaps = levels.map((level) => Math.abs(shareDown(level) - share));
     const nearest = gaps.indexOf(Math.min(...gaps));
     if (nearest !== current) showCut(nearest);
   };
@@ -40,7 +49,7 @@ view("dendrogram", (tree, panel) => {
     const labels = tree.labels[cut];
     const paths = [];
     const owners = [];
-    const add = (label, ...path) => (owners.push(label), paths.push(path));
+    const add = (label, ...path) => (owners.push(label), paths.push(path.map(([across, up]) => [across, floored(up)])));
     for (const step of merges) {
       const node = tips + step;
       for (const child of [left[step], right[step]]) {
@@ -58,7 +67,7 @@ view("dendrogram", (tree, panel) => {
         .join("<br>");
     const nodes = {
       x,
-      y,
+      y: y.map(floored),
       mode: "markers",
       cliponaxis: false,
       marker: {
@@ -75,7 +84,7 @@ view("dendrogram", (tree, panel) => {
     await draw(target, [...branches, nodes], {
       margin: { l: 56, r: 104, t: 12, b: 12 },
       xaxis: ticks,
-      yaxis: axis(title, { range: [bottom, top], fixedrange: true }),
+      yaxis: axis(title, { type: isLog ? "log" : "linear", range: span(), fixedrange: true, dtick: isLog ? "D2" : undefined, minorloglabels: "complete" }),
     });
     if (!isFollowing) target.on("plotly_afterplot", placeHandle);
     isFollowing = true;

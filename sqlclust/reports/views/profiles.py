@@ -1,6 +1,6 @@
 """What each cluster is like, column by column."""
 
-from sqlclust.binding.macros import quote_name
+from sqlclust.features.sql_text import quote_name
 from sqlclust.reports.subject import CUT, LABEL, SHOWN_ROWS, WEIGHT, Subject
 from sqlclust.reports.views import Panel
 from sqlclust.reports.workspace import ROW
@@ -22,7 +22,8 @@ def panel(subject: Subject) -> Panel | None:
         notes.append(f"Only the {len(cols)} of {width:,} features that part the query's own clusters most.")
     described = work.store_numbered(f"FROM {subject.judge('describe_clusters', table, cols)}")
     cells: list[dict] = [{label: {} for label in listed.tolist()} for listed in cuts.listed]
-    names, deciding = {}, [""] * len(cuts)
+    names: dict[str, int] = {}
+    deciding = [""] * len(cuts)
     figures = "left(typical, 40), mean, round(standout, 2), spread, share"
     listing = f"SELECT {CUT}, cluster, column_name, dominates, {figures} FROM {described} ORDER BY {ROW}"
     for cut, label, name, dominates, *cell in work.rows(listing):

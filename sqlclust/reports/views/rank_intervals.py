@@ -5,7 +5,7 @@ from sqlclust.reports.subject import Subject
 from sqlclust.reports.views import Panel
 
 POSITION = 14
-_MOST = 200
+_MOST = 100
 
 
 def panel(subject: Subject) -> Panel | None:
@@ -15,7 +15,7 @@ def panel(subject: Subject) -> Panel | None:
     total = subject.work.rows(f"SELECT count(*) FROM {every}")[0][0]
     found = subject.work.columns(
         f"FROM {every} QUALIFY (row_number() OVER (ORDER BY first_rank) - 1) % "
-        f"{total // (_MOST + 1) + 1} = 0 "
+        f"{total // _MOST + 1} = 0 "
         "ORDER BY first_rank"
     )
     ranking, shown = subject.once(ranking_of), len(found["size"])

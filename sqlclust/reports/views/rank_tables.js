@@ -1,14 +1,15 @@
-view("rank_tables", ({ firstRank, tables, labels }, panel) => {
+view("rank_tables", ({ ranks, tables, delta, labels }, panel) => {
   const count = labels.length;
-  const ranks = range(count).map((at) => firstRank + at);
+  const step = (ranks.at(-1) - 1) / (count - 1);
   const pair = panel.add(element("div.pair"));
   const shapes = [...groupsOf(labels)]
     .filter(([, members]) => members.length >= 3)
     .map(([label, members]) => {
       const [from, to] = [ranks[members[0]], ranks[members.at(-1)]];
-      return { type: "rect", x0: from + 1.5, x1: to + 0.5, y0: from - 0.5, y1: to - 1.5, line: { color: colour(label), width: 2 } };
+      const box = { x0: from + 1.5 * step, x1: to + 0.5 * step, y0: from - 0.5 * step, y1: to - 1.5 * step };
+      return { type: "rect", ...box, line: { color: colour(label), width: 2 } };
     });
-  const ticks = { showgrid: false, tickformat: ",d", ...(count <= 24 && { dtick: 1 }) };
+  const ticks = { showgrid: false, tickformat: ",d", nticks: 6, ...(count <= 24 && { dtick: 1 }) };
   const drawers = Object.entries(tables).map(([name, z]) => {
     const target = plot(400);
     pair.append(element("div", element("h3", name), target));
@@ -19,6 +20,7 @@ view("rank_tables", ({ firstRank, tables, labels }, panel) => {
       y: ranks,
       z,
       zmin: 0,
+      zmax: z.flat().reduce((a, b) => Math.max(a, b), name === "nu_min" ? 1 : delta),
       colorscale: BLUES,
       colorbar: colourBar(""),
       hoverongaps: false,
@@ -27,8 +29,8 @@ view("rank_tables", ({ firstRank, tables, labels }, panel) => {
     };
     const layout = {
       shapes,
-      xaxis: axis("last rank", { ...ticks, range: [firstRank + 1.4, ranks.at(-1) + 0.6] }),
-      yaxis: axis("first rank", { ...ticks, range: [ranks.at(-1) - 1.4, firstRank - 0.6] }),
+      xaxis: axis("last rank", { ...ticks, range: [1 + 1.4 * step, ranks.at(-1) + 0.6 * step] }),
+      yaxis: axis("first rank", { ...ticks, range: [ranks.at(-1) - 1.4 * step, 1 - 0.6 * step] }),
     };
     return () => draw(target, [heat], layout);
   });

@@ -6,7 +6,7 @@ from sqlclust.methods.rank.curve import DEVIATION, Curve
 from sqlclust.methods.rank.table import all_fewest_anomalies, all_fits, all_windows
 from sqlclust.reports.ranks import ranking_of
 from sqlclust.reports.subject import Subject
-from sqlclust.reports.thinning import rounded
+from sqlclust.reports.thinning import evenly, rounded
 from sqlclust.reports.views import Panel
 
 POSITION = 16
@@ -20,22 +20,27 @@ def panel(subject: Subject) -> Panel | None:
     ranking = subject.once(ranking_of)
     level, total = ranking.level, len(ranking.rows)
     count = min(total, _MOST_WITH_ANOMALIES if level.anomalies > 1 else _MOST_RANKS)
-    # rank_table's own steps, which unlike it can keep to some of the ranks.
-    curve = Curve(*(along[-count:].copy() for along in ranking.curve))
+    # rank_table's own steps. On a sample it would rank the rows anew, which would move them.
+    shown = evenly(total, count)
+    curve = Curve(*(along[shown] for along in ranking.curve))
     firsts, lasts = all_windows(count)
     delta_min, nu_min = np.full((2, count, count), np.nan)
     delta_min[firsts, lasts] = rounded(all_fits(curve, firsts, lasts, level)[:, DEVIATION])
     nu_min[firsts, lasts] = all_fewest_anomalies(curve, firsts, lasts, level)
     nu_min[nu_min < 0] = np.nan
     data = {
-        "firstRank": total - count + 1,
+        "ranks": shown + 1,
         "tables": {"delta_min": delta_min, "nu_min": nu_min},
-        "labels": subject.cuts.labels_of(ranking.rows[-count:])[0],
+        "delta": level.delta,
+        "labels": subject.cuts.labels_of(ranking.rows[shown])[0],
     }
     about = (
         "For each run of three or more ranks: the narrowest strip that leaves out at most "
         f"{level.anomalies}, and "
         f"the fewest rows outside a strip of {level.delta:.3g}. Pale fits well. The clusters are outlined."
     )
-    note = f"Only the intervals among the top {count} of the {total:,} ranks." * (count < total)
+    note = (
+        f"Only a sample of {count} of the {total:,} ranks, evenly spaced; the figures leave out the "
+        "rows between." * (count < total)
+    )
     return Panel("Every interval", about, data, note, wide=True)

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from sqlclust.binding.macros import quote_name
 from sqlclust.features.points import Points
+from sqlclust.features.sql_text import quote_name
 from sqlclust.reports.subject import Subject
 from sqlclust.reports.thinning import rounded
 from sqlclust.reports.views import Panel

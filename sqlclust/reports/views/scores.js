@@ -15,7 +15,8 @@ view("scores", ({ scores, profiles }, panel) => {
       if (isMovable) box.append(curve);
       return { values: scores[name], figure, curve, box };
     });
-  panel.add(element("div.pair", target, element("div.scores", ...tiles.map(({ box }) => box))));
+  const figures = element("div.scores", ...tiles.map(({ box }) => box));
+  panel.add(element(isMovable ? "div.pair" : "div.pair.uneven", target, figures));
 
   return async (cut) => {
     panel.note(counts[cut] < 2 ? "One cluster has no scores." : listedNote(cut));

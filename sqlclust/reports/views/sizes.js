@@ -1,5 +1,5 @@
 view("sizes", (_, panel) => {
-  const target = panel.add(plot(320));
+  const target = panel.add(plot(Math.min(320, 100 + 34 * REPORT.cuts.at(-1).listed.length)));
   return (cut) => {
     const { listed, sizes, noise } = REPORT.cuts[cut];
     const [labels, counts] = noise ? [[...listed, 0], [...sizes, noise]] : [listed, sizes];
@@ -17,6 +17,6 @@ view("sizes", (_, panel) => {
     };
     const most = Math.max(...counts);
     const xaxis = axis("rows", { range: [0, 1.15 * most], ...(most < 8 && { dtick: 1 }) });
-    return draw(target, [bars], { xaxis, yaxis: clusterAxis(labels), bargap: Math.max(0.16, 1 - labels.length / 8) });
+    return draw(target, [bars], { xaxis, yaxis: clusterAxis(labels), bargap: Math.max(0.16, 1 - (34 * labels.length) / target.offsetHeight) });
   };
 });

@@ -1,0 +1,30 @@
+"""sqlclust shell"""
+
+from typing import Annotated
+
+import typer
+
+from sqlclust.cli.database import IN_MEMORY, open_database
+from sqlclust.cli.exits import USAGE, fail
+
+
+def add_to(app: typer.Typer) -> None:
+    app.command()(shell)
+
+
+def shell(
+    file: Annotated[
+        str | None, typer.Argument(metavar="[DB]", help="A DuckDB file; without it, one in memory.")
+    ] = None,
+    database: Annotated[str | None, typer.Option("--database", "-d", help="The same as DB.")] = None,
+    read_only: Annotated[bool, typer.Option("--read-only", help="Open the database read-only.")] = False,
+) -> None:
+    """An interactive SQL prompt, with history, completion and help."""
+    from sqlclust.cli.shell.loop import run_shell
+
+    if file and database:
+        fail("name the database once.", USAGE)
+    path = file or database or IN_MEMORY
+    connection = open_database(path, read_only)
+    run_shell(connection, path)
+    connection.close()
