@@ -1,11 +1,14 @@
 """kmeans: clusters around their means."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from sqlclust.features.points import Points
 from sqlclust.features.space import METRICS
 from sqlclust.features.table import Table
 from sqlclust.functions.arguments import Arguments
+from sqlclust.functions.auto_k import clusters_for
 from sqlclust.functions.common import (
     CLUSTER,
     COLS,
@@ -25,33 +28,36 @@ from sqlclust.geometry import metric as kinds
 from sqlclust.runtime.arrays import Floats, Ints
 from sqlclust.runtime.errors import SqlclustError
 
+if TYPE_CHECKING:
+    from sqlclust.methods.flat.kmeans import KMeans
+
 _METRICS = [name for name, kind in METRICS.items() if kind <= kinds.HAVERSINE]
 
 
-def check_kmeans(args: Arguments) -> None:
+def require_means(args: Arguments, instead: str = "Use kmedoids or hclust.") -> None:
     if args.metric not in _METRICS:
         raise SqlclustError(
-            f"k-means averages rows, so metric must be one of {', '.join(map(repr, _METRICS))}; "
-            f"got '{args.metric}'. Use kmedoids or hclust."
+            f"metric must be one of {', '.join(map(repr, _METRICS))}; got '{args.metric}'. {instead}"
         )
 
 
-def run_kmeans(table: Table, args: Arguments) -> Result:
+def fit_kmeans(points: Points, args: Arguments) -> "KMeans":
     from sqlclust.methods.flat.kmeans import kmeans
 
+    options = {"seed": args.seed, "starts": args.starts, "tolerance": args.tolerance}
+    return clusters_for(points, args.k, lambda k: kmeans(points.coords, points.weights, k, **options))
+
+
+def run_kmeans(table: Table, args: Arguments) -> Result:
     points = points_of(table, args)
     if not len(points):
         return {"cluster": points.point_of_row, "distance": np.full(table.size, np.nan)}
-    if args.k == "auto":
-        raise SqlclustError("k => 'auto' is not available here. Give a number.")
-    fit = kmeans(
-        points.coords, points.weights, args.k, args.seed, starts=args.starts, tolerance=args.tolerance
-    )
-    distances = _distances(points, fit.labels, fit.centres, fit.squared)
+    fit = fit_kmeans(points, args)
+    distances = distances_to_means(points, fit.labels, fit.centres, fit.squared)
     return {"cluster": points.labels(fit.labels + 1), "distance": points.per_row(distances)}
 
 
-def _distances(points: Points, labels: Ints, centres: Floats, squared: Floats) -> Floats:
+def distances_to_means(points: Points, labels: Ints, centres: Floats, squared: Floats) -> Floats:
     kind = points.metric.kind
     if kind in (kinds.COSINE, kinds.HAVERSINE):  # the mean of points on a sphere lies inside it
         radius = kinds.EARTH_RADIUS_KM if kind == kinds.HAVERSINE else 1.0
@@ -95,7 +101,7 @@ FUNCTIONS = (
         "FROM kmeans('iris', 'sepal_length, sepal_width, petal_length, petal_width', 3)\n"
         "GROUP BY cluster ORDER BY cluster",
         run=run_kmeans,
-        check=check_kmeans,
+        check=require_means,
         warmup=("FROM kmeans('t', 'e', 10)",),
     ),
 )

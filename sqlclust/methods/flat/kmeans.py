@@ -58,7 +58,7 @@ def kmeans(
     sample = _sample(coords, weights, max(_START_POINTS, _START_POINTS_PER_CENTRE * k), k, generator)
 
     def start(generator: np.random.Generator) -> KMeans:
-        return lloyd(*sample, plus_plus(*sample, k, generator), _START_TOLERANCE)
+        return lloyd(*sample, plus_plus(*sample, k, generator), max(tolerance, _START_TOLERANCE))
 
     with small_job((starts + 2 * relocate) * (3000 + coords.size * (k + 4) / 10)):
         best = min(map_parallel(start, generators, "k-means starts"), key=lambda fit: fit.inertia)
@@ -72,10 +72,10 @@ def kmeans(
 
 def plus_plus(coords: Floats, weights: Floats, k: int, generator: np.random.Generator) -> Floats:
     """k of the points, each the best of a few drawn by their squared distance from those before."""
-    chosen = list(_draw(weights, 1, generator))
+    chosen = list(draw(weights, 1, generator))
     squared = squared_distances(coords[chosen], coords)[0]
     while len(chosen) < k:
-        drawn = _draw(weights * squared, 2 + int(np.log(k)), generator)
+        drawn = draw(weights * squared, 2 + int(np.log(k)), generator)
         options = _with_each(coords, squared, coords[drawn])
         best = (options * weights).sum(axis=1).argmin()
         chosen.append(drawn[best])
@@ -145,7 +145,7 @@ def _relocated(
         share = mass[neighbours] / (mass[:, None] + mass[neighbours])
         costs = mass[:, None] * share * gaps * gaps
         kept, place = np.unravel_index(costs.argmin(), costs.shape)
-        candidates = coords[_draw(weights * fit.squared, 8, generator)]
+        candidates = coords[draw(weights * fit.squared, 8, generator)]
         inertias = sum(run_blocks(inertias_with, len(coords), 8192, candidates), np.zeros(len(candidates)))
         if hope * (fit.inertia - inertias.min()) <= costs[kept, place]:
             break
@@ -167,7 +167,7 @@ def _with_each(coords: Floats, squared: Floats, candidates: Floats) -> Floats:
     return np.minimum(options, squared, out=options)
 
 
-def _draw(odds: Floats, count: int, generator: np.random.Generator) -> Ints:
+def draw(odds: Floats, count: int, generator: np.random.Generator) -> Ints:
     running = odds.cumsum()
     return np.minimum(running.searchsorted(generator.random(count) * running[-1], "right"), len(odds) - 1)
 
@@ -176,7 +176,7 @@ def _sample(
     coords: Floats, weights: Floats, size: int, least: int, generator: np.random.Generator
 ) -> tuple[Floats, Floats]:
     if len(coords) > 2 * size:
-        points, times = np.unique(_draw(weights, size, generator), return_counts=True)
+        points, times = np.unique(draw(weights, size, generator), return_counts=True)
         if len(points) > 2 * least:  # else a few heavy points took all the draws
             return coords[points], times.astype(np.float64)
     return coords, weights

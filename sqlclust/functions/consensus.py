@@ -1,0 +1,144 @@
+"""consensus: one clustering from many."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from sqlclust.features.labels import largest_first
+from sqlclust.features.points import prepare_points
+from sqlclust.features.space import Measure
+from sqlclust.features.table import Table
+from sqlclust.functions.arguments import Arguments
+from sqlclust.functions.common import CLUSTER, MAXCLUST, PARTITION_BY, ROW_WEIGHTS, SCALE, SEED, SOURCE
+from sqlclust.functions.consensus_inputs import LABEL_COLS, Ballots, read_ballots, read_labels
+from sqlclust.functions.declaration import Function, Output, Parameter, Result
+from sqlclust.functions.kinds import Choice, ColumnList, Weights
+from sqlclust.methods.hierarchy.tree import LINKAGES
+from sqlclust.runtime.arrays import Array, Floats
+from sqlclust.runtime.errors import SqlclustError
+
+RANDOMISED = ("blend", "lwgp", "hbgf", "mcla", "ivc", "weighted_ivc", "ipvc", "ipc", "qmi", "mixture")
+EXACT = ("voting", "voting_merging", "furthest", "agglomerative", "local_search", "eac", "lwea", "hac")
+
+
+class ColumnLists(ColumnList):
+    allowed = "a list with the columns of each clustering, as in [['x', 'y'], ['z']], or one string for all"
+    nested = True
+
+    def read(self, value: Any, columns: Sequence[str]) -> Any:
+        groups = [
+            ColumnList().read(item, columns) for item in (value if isinstance(value, list) else [value])
+        ]
+        return groups if groups and None not in groups else None
+
+
+def check_consensus(args: Arguments) -> None:
+    if args.method != "eac":
+        args.refuse("linkage", because="unless method is 'eac'")
+    if args.method in EXACT:
+        args.refuse("seed", because=f"with method '{args.method}'")
+    if args.weights not in (None, "davies_bouldin"):
+        args.refuse("features", because="unless weights is 'davies_bouldin'")
+    if args.features is None:
+        args.refuse("feature_scale", because="without features")
+        if args.weights == "davies_bouldin":
+            raise SqlclustError(
+                "weights 'davies_bouldin' needs features: the columns that each clustering saw."
+            )
+
+
+def run_consensus(table: Table, args: Arguments) -> Result:
+    from sqlclust.methods.consensus.combine import combine
+    from sqlclust.methods.consensus.support import agreement
+    from sqlclust.methods.consensus.weighting import agreement_weights
+
+    clusterings = read_labels(table, args.cols)
+    if (ballots := read_ballots(table, args, clusterings)) is None:
+        return {"cluster": np.full(table.size, -1), "agreement": np.full(table.size, np.nan)}
+    votes = ballots.votes
+    if args.features:
+        votes = replace(votes, column_weights=_separation_weights(table, args, clusterings, ballots))
+    elif args.weights == "agreement" or (args.weights is None and args.method == "weighted_ivc"):
+        votes = replace(votes, column_weights=agreement_weights(votes))
+    del clusterings
+    method, k = args.method.replace("ipc", "ipvc"), None if args.maxclust == "auto" else args.maxclust
+    labels = combine(votes, method, k, args.seed, LINKAGES.index(args.linkage))
+    return {
+        "cluster": np.append(largest_first(labels + 1, votes.weights), -1)[ballots.point_of_row],
+        "agreement": np.append(agreement(votes, labels), np.nan)[ballots.point_of_row],
+    }
+
+
+def _separation_weights(table: Table, args: Arguments, clusterings: list[Array], ballots: Ballots) -> Floats:
+    from sqlclust.methods.consensus.weighting import separation_weights
+    from sqlclust.methods.quality.dispersion import davies_bouldin, dispersion
+
+    if len(args.features) not in (1, len(clusterings)):
+        raise SqlclustError(
+            f"features has {len(args.features)} entries, but cols has {len(clusterings)} clusterings. "
+            "Give one entry for each, or one string of columns that they all saw."
+        )
+    scores = []
+    for place, column in enumerate(ballots.columns):
+        names = args.features[column % len(args.features)]
+        rows = np.flatnonzero((clusterings[column] >= 0) & (ballots.point_of_row >= 0))
+        points = prepare_points(table.take(rows), names, Measure(scale=args.feature_scale), args.row_weights)
+        if not len(used := points.usable_rows):
+            raise SqlclustError(f"no row of clustering {column + 1} has values in {', '.join(names)}.")
+        point, labels = (
+            points.point_of_row[used],
+            ballots.votes.labels(place)[ballots.point_of_row[rows[used]]],
+        )
+        weights = np.ones(len(used)) if points.row_weights is None else points.row_weights[used]
+        order = np.lexsort((weights, labels, point))  # sums must not depend on the order of the rows
+        scores.append(davies_bouldin(dispersion(points.coords[point[order]], weights[order], labels[order])))
+    return separation_weights(scores)
+
+
+FUNCTIONS = (
+    Function(
+        name="consensus",
+        topic="Consensus",
+        summary="Finds the one clustering that several agree on, and how sure each row's place in it is.",
+        details="Only a row with no label at all gets a NULL cluster; a clustering of weight 0 is left "
+        "out. The order of the columns and the names of their labels only break exact ties.",
+        parameters=(
+            SOURCE,
+            LABEL_COLS,
+            Parameter("method", Choice(*RANDOMISED, *EXACT), "How the clusterings are combined.", "blend"),
+            replace(MAXCLUST, text="The number of clusters; without it, the number is chosen."),
+            Parameter(
+                "weights",
+                Weights(words=["agreement", "davies_bouldin"]),
+                "One weight per clustering, or a rule for them. Without it they are equal, but "
+                "`weighted_ivc` uses `'agreement'` and `features` implies `'davies_bouldin'`.",
+            ),
+            Parameter("features", ColumnLists(), "The columns that each clustering saw."),
+            replace(SCALE, name="feature_scale", text="How `features` were put on one scale."),
+            Parameter("linkage", Choice("average", "single"), "The linkage of `eac`.", "average"),
+            SEED,
+            ROW_WEIGHTS,
+            PARTITION_BY,
+        ),
+        columns=(
+            CLUSTER,
+            Output(
+                "agreement",
+                "DOUBLE",
+                "Of the clusterings that label the row, the share that back its cluster.",
+            ),
+        ),
+        example="WITH runs(id, a, b, c) AS (VALUES (1, 1, 'x', 7), (2, 1, 'x', 7), (3, 1, 'y', 7),\n"
+        "                                  (4, 2, 'y', 8), (5, 2, 'y', NULL), (6, 2, 'y', 8))\n"
+        "SELECT id, cluster, round(agreement, 2) AS agreement FROM consensus('runs', 'a, b, c')",
+        run=run_consensus,
+        check=check_consensus,
+        warmup=tuple(
+            f"WITH runs AS (FROM ensemble('t', 'e', 10, k => [3, 30])) "
+            f"FROM consensus('runs', 'labels', {options})"
+            for options in ("k => 5", "'local_search', k => 5", "'hac', k => 5")
+        ),
+    ),
+)

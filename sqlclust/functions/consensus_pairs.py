@@ -1,0 +1,87 @@
+"""coassociation: how often each two rows are clustered together."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from sqlclust.features.table import Table, offsets_of
+from sqlclust.functions.arguments import Arguments
+from sqlclust.functions.common import KEY, PARTITION_BY, SOURCE, WEIGHTS, key_output
+from sqlclust.functions.consensus_inputs import LABEL_COLS, read_ballots, read_labels
+from sqlclust.functions.declaration import Function, Output, Parameter, Result, Shape
+from sqlclust.functions.kinds import Integer
+from sqlclust.functions.pairs import BYTES_PER_PAIR
+from sqlclust.runtime.arrays import Floats, Ints
+from sqlclust.runtime.memory import require_memory
+
+
+def run_coassociation(table: Table, args: Arguments) -> Result:
+    from sqlclust.geometry.distance import pair_distances
+    from sqlclust.methods.consensus.coassociation import among_voters, nearest_rows
+
+    ballots = read_ballots(table, args, read_labels(table, args.cols))
+    if ballots is None or len(rows := np.flatnonzero(ballots.point_of_row >= 0)) < 2:
+        return dict.fromkeys(("a", "b", "share"), np.zeros(0, np.int64))
+    placed, points = among_voters(ballots.votes), ballots.point_of_row[rows]
+    each = min(args.neighbours or 0, len(rows) - 1)
+    count = len(rows) * each or len(rows) * (len(rows) - 1) // 2
+    require_memory(
+        BYTES_PER_PAIR * count,
+        f"listing {count:,} pairs of {len(rows):,} rows",
+        "Give a small number as neighbours; consensus needs no table of pairs.",
+    )
+    if each:
+        names = table.codes(args.key)[rows] if args.key else rows
+        nearest = nearest_rows(placed, min(each, len(ballots.votes) - 1))
+        first = np.repeat(np.arange(len(rows)), each)
+        second, distances = _neighbours_of_rows(points, names, *nearest, each)
+    else:
+        first, second = np.triu_indices(len(rows), 1)
+        distances = pair_distances(placed.coords[points], placed.metric)
+    return {"a": rows[first], "b": rows[second], "share": (1 - distances).round(15)}
+
+
+def _neighbours_of_rows(
+    points: Ints, names: Ints, others: Ints, apart: Floats, each: int
+) -> tuple[Ints, Floats]:
+    """From each point's nearest points to each row's nearest rows: its twins, then those points' rows."""
+    by_point, starts = np.lexsort((names, points)), offsets_of(points)
+    others = np.column_stack([np.arange(len(others)), others])
+    apart = np.column_stack([np.zeros(len(apart)), apart])
+    # Each point lists one row more than is wanted, since one may be the asking row itself.
+    ends = np.minimum(np.diff(starts)[others].cumsum(axis=1), each + 1)
+    taken = np.diff(ends, axis=1, prepend=0).ravel()
+    places = np.repeat(starts[others.ravel()] - taken.cumsum() + taken, taken) + np.arange(taken.sum())
+    listed = by_point[places].reshape(-1, each + 1)[points]
+    kept = listed != np.arange(len(points))[:, None]
+    kept[kept.all(axis=1), -1] = False
+    return listed[kept], np.repeat(apart.ravel(), taken).reshape(-1, each + 1)[points][kept]
+
+
+FUNCTIONS = (
+    Function(
+        name="coassociation",
+        topic="Consensus",
+        summary="Lists pairs of rows with the share of the clusterings that put them together.",
+        details="Each pair comes once. With `neighbours`, each row comes as `a` with that many others, the "
+        "highest share first, so the result grows only as the rows do. Rows with no label are left out.",
+        parameters=(
+            SOURCE,
+            LABEL_COLS,
+            KEY,
+            Parameter("neighbours", Integer(), "Lists only this many others for each row."),
+            replace(WEIGHTS, text="One weight per clustering."),
+            PARTITION_BY,
+        ),
+        columns=(
+            key_output("a", "One row's `key`."),
+            key_output("b", "The other's."),
+            Output("share", "DOUBLE", "Of the clusterings that label both rows; 0 if there is none."),
+        ),
+        example="WITH runs(name, labels) AS (\n"
+        "    VALUES ('Ann', [1, 1, 1, 1]), ('Bo', [1, 1, 1, 2]), ('Cy', [2, 2, NULL, 2]))\n"
+        "SELECT a, b, round(share, 2) AS share FROM coassociation('runs', 'labels', key => 'name')",
+        run=run_coassociation,
+        shape=Shape.SUMMARY,
+    ),
+)

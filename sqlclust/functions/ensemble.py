@@ -1,0 +1,116 @@
+"""ensemble: many varied clusterings of one table."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from sqlclust.features.labels import largest_first
+from sqlclust.features.table import Table
+from sqlclust.functions.arguments import Arguments
+from sqlclust.functions.common import (
+    COLS,
+    METRIC,
+    PARTITION_BY,
+    ROW_WEIGHTS,
+    SCALE,
+    SEED,
+    SOURCE,
+    WEIGHTS,
+    points_of,
+)
+from sqlclust.functions.declaration import Function, Output, Parameter, Result
+from sqlclust.functions.kinds import Choice, Integer, Kind, Number
+from sqlclust.functions.kmeans import require_means
+from sqlclust.runtime.arrays import Array
+from sqlclust.runtime.errors import SqlclustError
+from sqlclust.runtime.memory import require_memory
+from sqlclust.runtime.parallel import map_parallel
+
+
+class Range(Kind):
+    allowed = "a whole number of at least 1, or a list of the least and the most"
+
+    def read(self, value: Any, columns: Sequence[str]) -> Any:
+        ends = [Integer().read(end, columns) for end in (value if isinstance(value, list) else [value] * 2)]
+        return tuple(ends) if len(ends) == 2 and None not in ends and ends[0] <= ends[1] else None
+
+
+def check_ensemble(args: Arguments) -> None:
+    require_means(args, "Run hclust with several settings, and give their labels to consensus.")
+
+
+def run_ensemble(table: Table, args: Arguments) -> Result:
+    from sqlclust.methods.consensus.ensemble import Variation, cluster_counts, one_run, usual_range
+
+    points = points_of(table, args)
+    require_memory(32 * table.size * args.runs, f"{args.runs:,} runs on {table.size:,} rows", "Lower runs.")
+    if not len(points):
+        return {"labels": np.full((table.size, args.runs), -1)}
+    if (args.subset or 0) > points.coords.shape[1]:
+        raise SqlclustError(
+            f"subset must be at most the {points.coords.shape[1]} features; got {args.subset}."
+        )
+    variation = Variation(args.method, args.sample, args.subset, args.project)
+    generator, *generators = np.random.default_rng(args.seed).spawn(args.runs + 1)
+    least, most = args.k or usual_range(len(points))
+    counts = cluster_counts(least, most, args.runs, generator)
+
+    def run(index: int) -> Array:
+        labels = one_run(points.coords, points.weights, counts[index], variation, generators[index])
+        return largest_first(labels + 1, points.weights).astype(np.int32)
+
+    runs = map_parallel(run, range(args.runs), "runs")
+    return {"labels": points.per_row(np.column_stack(runs))}
+
+
+FUNCTIONS = (
+    Function(
+        name="ensemble",
+        topic="Consensus",
+        summary="Clusters the rows many times, each time differently, for `consensus` to combine.",
+        parameters=(
+            SOURCE,
+            COLS,
+            Parameter("runs", Integer(1, 10_000), "How many clusterings to make.", 20),
+            Parameter(
+                "method",
+                Choice("kmeans", "ward", "average", "complete", "single"),
+                "What makes each clustering.",
+                "kmeans",
+            ),
+            Parameter(
+                "k",
+                Range(),
+                "The number of clusters, or a range that the runs spread over. Without it, the range is "
+                "about 1 to 5 times the square root of the number of distinct rows, and at most 400.",
+                alias="maxclust",
+            ),
+            Parameter(
+                "project",
+                Integer(1, 10_000),
+                "Each run sees this many random directions through the features.",
+            ),
+            Parameter("subset", Integer(), "Each run sees this many of the features, drawn at random."),
+            Parameter(
+                "sample",
+                Number(0, 1, above=True),
+                "Each run is fitted on this share of the distinct rows, and then labels all of them.",
+            ),
+            SEED,
+            METRIC,
+            SCALE,
+            WEIGHTS,
+            ROW_WEIGHTS,
+            PARTITION_BY,
+        ),
+        columns=(
+            Output("labels", "INTEGER[]", "The row's cluster in each run; NULL if it could not take part."),
+        ),
+        example="WITH runs AS (FROM ensemble('iris', 'petal_length, petal_width', k => [3, 8]))\n"
+        "SELECT cluster, species, count(*) AS flowers\n"
+        "FROM consensus('runs', 'labels', maxclust => 3) GROUP BY ALL ORDER BY ALL",
+        run=run_ensemble,
+        check=check_ensemble,
+    ),
+)

@@ -1,0 +1,164 @@
+"""Clustering aggregation (Gionis, Mannila and Tsaparas): the fewest disagreements over pairs of rows."""
+
+import numpy as np
+
+from sqlclust.geometry.distance import cross_distances
+from sqlclust.methods.consensus.coassociation import abstaining_halves
+from sqlclust.methods.consensus.sample import sample_of
+from sqlclust.methods.consensus.trees import cut
+from sqlclust.methods.consensus.votes import Votes, consecutive
+from sqlclust.methods.hierarchy.build import SMALL_GROUP, build_tree
+from sqlclust.methods.hierarchy.tree import AVERAGE
+from sqlclust.runtime.arrays import Array, Floats, Ints
+from sqlclust.runtime.jit import kernel, small_job
+from sqlclust.runtime.job import checkpoint
+from sqlclust.runtime.twin import interpreted_as, lean
+
+_TERMS_AT_ONCE = 1 << 27
+_TIED_PAIRS = 16
+_TIE_ORDERS = 3
+_ROUNDING = 1e-12
+
+
+def furthest(votes: Votes, k: int | None) -> Ints:
+    """Centres are added furthest first: k of them, or as long as each lowers the disagreements."""
+    first, second = _furthest_pair(votes)
+    centres = [first]
+    labels, apart = np.zeros(len(votes), np.int64), _distances_to(votes, centres[0])
+    counts = votes.sizes[:, None]
+    while len(centres) < (k or len(votes)):
+        checkpoint("adding centres")
+        centres.append(int(apart.argmax()) if len(centres) > 1 else second)
+        to_new = _distances_to(votes, centres[-1])
+        moved = np.union1d(np.flatnonzero(to_new < apart), centres[-1:])
+        if k is None:
+            left = votes.take(moved).counts(labels[moved], len(centres) - 1)
+            before, counts = counts, np.column_stack([counts - left, left.sum(axis=1)])
+            if _cost(votes, counts) >= _cost(votes, before):
+                break
+        labels[moved], apart[moved] = len(centres) - 1, to_new[moved]
+    return labels
+
+
+def agglomerative(votes: Votes, k: int | None) -> Ints:
+    """Average linkage; without k, while most clusterings hold two clusters' rows together.
+
+    Ties decide much of a small tree, so a few orders of the rows are tried.
+    """
+    coords, metric = abstaining_halves(votes)
+
+    def in_order(rows: Ints) -> Ints:
+        tree = build_tree(coords[rows], votes.weights[rows], metric, AVERAGE)
+        return cut(tree, k or 1 + int((tree.height >= 0.5 - _ROUNDING).sum()))[rows.argsort()]
+
+    if len(votes) > SMALL_GROUP:
+        return in_order(np.arange(len(votes)))
+    cuts = (in_order(np.random.default_rng(order).permutation(len(votes))) for order in range(_TIE_ORDERS))
+    return min(cuts, key=lambda labels: _cost(votes, votes.counts(labels, labels.max() + 1)))
+
+
+def local_search(votes: Votes, k: int | None) -> Ints:
+    """From Furthest's result, move one row at a time while that gains. With k, that many clusters stay."""
+    labels, moves = furthest(votes, k), 1
+    with small_job(50 * votes.members.size):
+        while moves:
+            labels, moves, start = consecutive(labels), 0, 0
+            while start < len(votes):
+                # With spare clusters for rows that are best alone.
+                room = k or 2 * int(labels.max()) + 8
+                counts = np.ascontiguousarray(votes.counts(labels, room))
+                tables = (
+                    counts,
+                    np.add.reduceat(counts, votes.offsets[:-1]),
+                    np.bincount(labels, minlength=room),
+                )
+                while start < len(votes) and (k or not tables[2].all()):
+                    checkpoint("moving rows")
+                    stop = min(len(votes), start + 1 + _TERMS_AT_ONCE // (room * votes.columns))
+                    arguments = (votes.members, votes.weights, votes.column_weights, labels, *tables)
+                    start, moved = _move_rows(start, stop, *arguments, k is not None)
+                    moves += moved
+    return labels
+
+
+def _cost(votes: Votes, counts: Floats) -> float:
+    """The disagreements, but for a constant and a factor."""
+    return float((votes.say[:, None] * counts * (votes.per_column(counts) - 2 * counts)).sum())
+
+
+def _distances_to(votes: Votes, row: int) -> Floats:
+    """A clustering that lacks either row counts half."""
+    same = votes.like(np.array([row]))[:, 0]
+    apart = votes.column_weights.sum() / 2 + votes.row_sums(votes.per_column(same) / 2 - same)
+    apart[row] = -1
+    return apart
+
+
+def _furthest_pair(votes: Votes) -> tuple[int, int]:
+    """The two rows furthest apart; in a large table, two that are each other's furthest.
+
+    Many pairs tie, and the one that splits the rows best is taken.
+    """
+    sample, rows = sample_of(votes)
+    coords, metric = abstaining_halves(sample)
+    apart = cross_distances(coords, coords, metric)
+    pairs = np.argwhere(np.triu(apart >= np.triu(apart, 1).max() - _ROUNDING, 1))
+    pairs = pairs[:: 1 + len(pairs) // _TIED_PAIRS]
+    pairs = np.vstack([pairs, pairs[:, ::-1]])
+    costs = [_cost(sample, sample.counts((apart[b] < apart[a]).astype(np.int64), 2)) for a, b in pairs]
+    first, second = rows[pairs[np.argmin(costs)]]
+    while (reach := _distances_to(votes, first)).max() > reach[second] + _ROUNDING * votes.columns:
+        first, second = reach.argmax(), first
+    return int(first), int(second)
+
+
+def _add_costs_with_numpy(costs: Floats, weight: float, voters: Floats, agreeing: Floats) -> None:
+    costs += weight * (voters - 2 * agreeing)
+
+
+@interpreted_as(_add_costs_with_numpy)
+@lean
+def _add_costs(costs: Floats, weight: float, voters: Floats, agreeing: Floats) -> None:
+    for cluster in range(len(costs)):
+        costs[cluster] += weight * (voters[cluster] - 2 * agreeing[cluster])
+
+
+@kernel
+def _move_rows(
+    start: int,
+    stop: int,
+    members: Array,
+    weights: Floats,
+    column_weights: Floats,
+    labels: Ints,
+    counts: Floats,
+    voters: Floats,
+    rows: Ints,
+    keeps_count: bool,
+) -> tuple[int, int]:
+    """Returns the next row and the number of moves; early, if no empty cluster is left to move to."""
+    costs, moves = np.empty(len(rows)), 0
+    for row in range(start, stop):
+        own, cast = labels[row], 0.0
+        if keeps_count and rows[own] == 1:
+            continue
+        costs[:] = 0
+        for column in range(members.shape[1]):
+            if members[row, column] >= 0:
+                _add_costs(costs, column_weights[column], voters[column], counts[members[row, column]])
+                cast += column_weights[column]
+        costs[own] += cast * weights[row]  # the row is no company for itself
+        best = costs.argmin()
+        if costs[best] >= costs[own] - 1e-9 * (abs(costs[own]) + cast * weights[row]):
+            continue
+        for column in range(members.shape[1]):
+            if members[row, column] >= 0:
+                for cluster, weight in ((own, -weights[row]), (np.int64(best), weights[row])):
+                    counts[members[row, column], cluster] += weight
+                    voters[column, cluster] += weight
+        rows[own] -= 1
+        rows[best] += 1
+        labels[row], moves = best, moves + 1
+        if not keeps_count and rows[best] == 1 and rows.min() > 0:
+            return row + 1, moves
+    return stop, moves

@@ -1,0 +1,99 @@
+"""The default method, which is ours: several cuts of one graph, and the one that the others bear out.
+
+A base cluster ties its rows together by its reliability over its size, so that a tight cluster counts
+for more than a sweeping one.
+"""
+
+from functools import partial
+
+import numpy as np
+
+from sqlclust.methods.consensus.graphs import Spectrum, bipartite_spectrum, directions
+from sqlclust.methods.consensus.iterative import settle
+from sqlclust.methods.consensus.sample import sample_of
+from sqlclust.methods.consensus.trees import average_cut, average_tree, similarities
+from sqlclust.methods.consensus.votes import Votes, consecutive, shares
+from sqlclust.methods.consensus.weighting import reliability
+from sqlclust.methods.flat.kmeans import kmeans
+from sqlclust.methods.hierarchy.cut import cut_forest
+from sqlclust.methods.quality.agreement import contingency, normalized_mutual_information
+from sqlclust.runtime.arrays import Floats, Ints
+from sqlclust.runtime.memory import require_memory
+
+_WALK_STEPS = 12
+_CLEANER = 0.75
+_IMBALANCE = 3e-4  # so that of two clean cuts, the one that cuts off a few stray rows loses
+_LEAST_BRANCH = 0.2  # of an average cluster
+_POLISHING_PASSES = 5
+
+
+def blend(votes: Votes, k: int, seed: int) -> Ints:
+    strengths, sample = tie_strengths(votes), sample_of(votes, k)[0]
+    require_memory(
+        40 * len(sample) ** 2, f"comparing cuts into {k:,} clusters", "Use method 'eac' or 'lwea'."
+    )
+    cuts = _candidates(sample, k, seed, strengths, bipartite_spectrum(votes, strengths, 3 * k))
+    chosen = int(np.argmax([_support(cut, cuts, sample.weights) for cut in cuts]))
+
+    # A real gap outweighs any majority. Coarse clusterings bridge narrow ones, so the finer half looks.
+    counts = np.diff(votes.offsets)
+    fine = strengths * np.where(counts >= np.median(counts), 1, 1e-9)[votes.column_of]
+    cuts.append(_cut_past_strays(sample, k, fine))
+    tables = [sample.counts(cut, k) for cut in cuts]
+    leaks = np.array([_leak(sample, fine, table) + _leak(sample, strengths, table) for table in tables])
+    if leaks.min() < _CLEANER * leaks[chosen]:
+        chosen = int(leaks.argmin())
+
+    start = _cut_scores(sample, tables[chosen], strengths)
+    return settle(votes, start, partial(_cut_scores, strengths=strengths), _POLISHING_PASSES).labels
+
+
+def tie_strengths(votes: Votes) -> Floats:
+    return votes.say * reliability(votes) * (votes.sizes.min() / votes.sizes)
+
+
+def _candidates(votes: Votes, k: int, seed: int, strengths: Floats, spectrum: Spectrum) -> list[Ints]:
+    similarity = similarities(votes.one_hot(), strengths)
+    lengths = np.sqrt(similarity.diagonal())
+    places = votes.row_sums(spectrum.table)
+    walked = directions(places * spectrum.values**_WALK_STEPS)
+    return [
+        average_cut(similarity, votes.weights, k),
+        kmeans(walked, votes.weights, k, seed).labels,
+        kmeans(directions(places[:, :k]), votes.weights, k, seed).labels,
+        average_cut(similarity / lengths / lengths[:, None], votes.weights, k),
+    ]
+
+
+def _cut_past_strays(votes: Votes, k: int, strengths: Floats) -> Ints:
+    """Small branches do not count towards k, and join the clusters that they are tied to."""
+    tree = average_tree(similarities(votes.one_hot(), strengths), votes.weights)
+    least = _LEAST_BRANCH * votes.weights.sum() / k
+    labels = cut_forest(
+        tree, votes.weights, np.array([0, len(votes)]), maxclust=k, min_size=least, split_zero=True
+    )
+    labels = consecutive(np.append(labels, 0))[:-1] - 1
+    return np.where(labels < 0, votes.best(strengths[:, None] * votes.counts(labels, k))[0], labels)
+
+
+def _support(cut: Ints, cuts: list[Ints], weights: Floats) -> float:
+    return round(sum(normalized_mutual_information(contingency(cut, other, weights)) for other in cuts), 9)
+
+
+def _within_and_volume(votes: Votes, strengths: Floats, counts: Floats) -> tuple[Floats, Floats]:
+    ties = strengths[:, None] * counts
+    return (ties * counts).sum(axis=0), (ties * votes.sizes[:, None]).sum(axis=0)
+
+
+def _leak(votes: Votes, strengths: Floats, counts: Floats) -> float:
+    """The normalized cut: for each cluster, the share of its ties that lead out of it."""
+    within, volume = _within_and_volume(votes, strengths, counts)
+    if not volume.all():
+        return np.inf
+    return float((1 - within / volume).sum() + _IMBALANCE * volume.mean() / volume.min())
+
+
+def _cut_scores(votes: Votes, counts: Floats, strengths: Floats) -> Floats:
+    """Scores whose best move lowers the normalized cut (Dhillon, Guan and Kulis' kernel k-means)."""
+    within, volume = _within_and_volume(votes, strengths, counts)
+    return strengths[:, None] * shares(2 * counts - votes.sizes[:, None] * shares(within, volume), volume)

@@ -1,0 +1,62 @@
+"""Rows as points for the hierarchy engine, whose distance is 1 minus their co-association."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sqlclust.geometry.distance import cross_distances
+from sqlclust.geometry.formulas import COASSOCIATION
+from sqlclust.geometry.metric import GOWER, HAMMING, Metric
+from sqlclust.methods.consensus.votes import Votes
+from sqlclust.methods.hierarchy.build import SMALL_GROUP
+from sqlclust.methods.hierarchy.tree import SINGLE
+from sqlclust.runtime.arrays import Floats, Ints
+
+
+class Placed(NamedTuple):
+    coords: Floats
+    metric: Metric
+
+
+def among_voters(votes: Votes) -> Placed:
+    """Only clusterings that label both rows count; with none, the distance is 1."""
+    return _placed(votes, GOWER if votes.members.min() < 0 else HAMMING)
+
+
+def abstaining_halves(votes: Votes) -> Placed:
+    """Gionis' rule: a clustering that lacks either row counts half for them and half against."""
+    return _placed(votes, COASSOCIATION, missing=0.5) if votes.members.min() < 0 else _placed(votes, HAMMING)
+
+
+def locally_weighted(votes: Votes, reliability: Floats) -> Placed:
+    """Sharing a base cluster counts as much as its reliability, and an abstention for nothing."""
+    return _placed(votes, COASSOCIATION, np.minimum(1 - reliability, 1 - 1e-6))
+
+
+def nearest_rows(placed: Placed, count: int) -> tuple[Ints, Floats]:
+    """For each point, `count` others of highest co-association, and their distances, rising."""
+    coords, metric = placed
+    if len(coords) <= SMALL_GROUP:
+        apart = cross_distances(coords, coords, metric)
+        np.fill_diagonal(apart, np.inf)
+        others = apart.argsort(axis=1, kind="stable")[:, :count]
+        return others, np.take_along_axis(apart, others, axis=1)
+
+    from sqlclust.geometry.packed import packed_if_faster
+    from sqlclust.methods.hierarchy.wide.clusters import singletons
+    from sqlclust.methods.hierarchy.wide.search import search_all
+    from sqlclust.methods.hierarchy.wide.shortlists import empty_shortlists
+    from sqlclust.methods.hierarchy.wide.tiles import build_tiles
+
+    coords, metric = packed_if_faster(coords, metric)
+    points, lists = singletons(coords, np.ones(len(coords)), SINGLE), empty_shortlists(len(coords), count)
+    search_all(
+        np.arange(len(coords)), build_tiles(points, metric), points, lists, metric, "finding neighbours"
+    )
+    return lists.targets.astype(np.int64), lists.values
+
+
+def _placed(votes: Votes, kind: int, costs: Floats | float = 0.0, missing: float = 1.0) -> Placed:
+    values = np.append(np.arange(votes.clusters) + costs, np.nan)
+    metric = Metric(kind, missing, votes.column_weights, np.ones(votes.columns, np.bool_))
+    return Placed(values[votes.members], metric)

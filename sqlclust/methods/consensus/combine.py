@@ -1,0 +1,74 @@
+"""The consensus methods by name, and choosing the number of clusters."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from sqlclust.methods.consensus import aggregation, graphs, iterative, relabelling, trees
+from sqlclust.methods.consensus.blend import blend
+from sqlclust.methods.consensus.mixture import mixture
+from sqlclust.methods.consensus.votes import Votes, consecutive
+from sqlclust.methods.consensus.weighting import reliability
+from sqlclust.methods.hierarchy.tree import AVERAGE
+from sqlclust.runtime.arrays import Ints
+from sqlclust.runtime.blas import one_blas_thread
+
+_MOST_BY_GAP = 200
+_CLEAR_FALL = 0.25
+_NEAR_ONE = 0.003  # eigenvalues this close to 1 count alike
+
+_WITH_K: dict[str, Callable[[Votes, int, int], Ints]] = {
+    "blend": blend,
+    "lwgp": lambda votes, k, seed: graphs.bipartite_cut(votes, votes.say * reliability(votes), k, seed),
+    "hbgf": lambda votes, k, seed: graphs.bipartite_cut(votes, votes.say, k, seed),
+    "mcla": graphs.mcla,
+    "ivc": lambda votes, k, seed: iterative.iterate(votes, k, seed, iterative.modal_labels),
+    "weighted_ivc": lambda votes, k, seed: iterative.iterate(
+        votes, k, seed, iterative.modal_labels, [relabelling.plurality(votes, k)]
+    ),
+    "ipvc": lambda votes, k, seed: iterative.iterate(votes, k, seed, iterative.label_shares),
+    "qmi": lambda votes, k, seed: iterative.iterate(votes, k, seed, iterative.nearest_mean),
+    "mixture": mixture,
+    "voting": lambda votes, k, _: relabelling.plurality(votes, k),
+    "voting_merging": lambda votes, k, _: relabelling.voting_merging(votes, k),
+    "lwea": lambda votes, k, _: trees.lwea(votes, k),
+    "hac": lambda votes, k, _: trees.hac(votes, k),
+}
+_WITH_OWN_RULE: dict[str, Callable[[Votes, int | None], Ints]] = {
+    "furthest": aggregation.furthest,
+    "local_search": aggregation.local_search,
+    "agglomerative": aggregation.agglomerative,
+}
+
+
+@one_blas_thread()
+def combine(votes: Votes, method: str, k: int | None, seed: int = 0, linkage: int = AVERAGE) -> Ints:
+    """A label from 0 for each row. `linkage` is EAC's."""
+    if len(votes) == 1 or k == 1:
+        return np.zeros(len(votes), np.int64)
+    if k is not None and k >= len(votes):
+        return np.arange(len(votes))
+    if method == "eac":
+        return trees.eac(votes, k, linkage)
+    if method in _WITH_OWN_RULE:
+        return consecutive(_WITH_OWN_RULE[method](votes, k))
+    if k is None:
+        return combine(votes, method, natural_count(votes), seed)
+    return consecutive(_WITH_K[method](votes, k, seed))
+
+
+def natural_count(votes: Votes) -> int:
+    """The k after which the eigenvalues of the graph of rows and base clusters fall most.
+
+    Clusterings that cut the groups into many pieces leave no large fall. Then it is the k after which
+    the eigenvalues' distance from 1 grows by the largest factor.
+    """
+    counts = np.diff(votes.offsets)
+    if np.median(counts) > _MOST_BY_GAP:
+        return int(np.median(counts))
+    most = max(2, min(int(counts.max()), _MOST_BY_GAP))
+    values = np.append(graphs.bipartite_spectrum(votes, votes.say, most + 1).values, 0)[1 : most + 1]
+    if len(values) < 2:
+        return 1
+    falls = -np.diff(values).round(9)
+    return 2 + int((falls if falls.max() >= _CLEAR_FALL else falls / (1 + _NEAR_ONE - values[:-1])).argmax())

@@ -1,0 +1,108 @@
+"""Spectral cuts of graphs on the base clusters: HBGF, LWGP and MCLA. All are linear in the rows."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import linalg, sparse
+from scipy.sparse.csgraph import connected_components
+
+from sqlclust.methods.consensus.iterative import refilled
+from sqlclust.methods.consensus.sample import sample_of
+from sqlclust.methods.consensus.votes import Votes, consecutive, shares
+from sqlclust.methods.flat.kmeans import kmeans
+from sqlclust.runtime.arrays import Floats, Ints
+from sqlclust.runtime.job import checkpoint
+from sqlclust.runtime.memory import require_memory
+
+_DENSE_NODES = 600
+
+
+class Spectrum(NamedTuple):
+    values: Floats  # falling from 1
+    table: Floats  # H @ table points in the direction of each row's place along the eigenvectors
+
+
+def bipartite_spectrum(votes: Votes, strengths: Floats, count: int) -> Spectrum:
+    """Of a random walk between rows and their base clusters, over edges of these strengths."""
+    edges = sparse.diags_array(strengths)
+    graph = edges @ votes.gram(votes.weights / votes.row_sums(strengths)) @ edges
+    values, vectors = leading_eigenvectors(graph, count)
+    return Spectrum(values, strengths[:, None] * vectors)
+
+
+def bipartite_cut(votes: Votes, strengths: Floats, k: int, seed: int) -> Ints:
+    table = bipartite_spectrum(votes, strengths, k).table
+    sample = sample_of(votes, 10 * k)[0]
+    centres = kmeans(directions(sample.row_sums(table)), sample.weights, k, seed).centres
+
+    def nearest(rows: slice) -> tuple[Ints, Floats]:
+        nearness = directions(votes.one_hot(rows) @ table) @ centres.T - (centres * centres).sum(axis=1) / 2
+        return nearness.argmax(axis=1), nearness.max(axis=1)
+
+    labels, nearness = map(np.concatenate, zip(*votes.in_blocks(nearest, k), strict=True))
+    return refilled(votes, labels, nearness * votes.cast, k)
+
+
+def mcla(votes: Votes, k: int, seed: int) -> Ints:
+    """Group the base clusters by their Jaccard similarity; a row joins the group that holds it most."""
+    graph = votes.overlaps.tocoo(copy=True)
+    graph.data /= votes.sizes[graph.row] + votes.sizes[graph.col] - graph.data
+    graph.data *= votes.say[graph.row] * votes.say[graph.col]
+    groups = consecutive(kmeans(directions(leading_eigenvectors(graph, k)[1]), votes.say, k, seed).labels)
+    table = votes.say[:, None] * (groups[:, None] == np.arange(groups.max() + 1))
+    return votes.best(table / table.sum(axis=0))[0]
+
+
+def directions(places: Floats) -> Floats:
+    """Rows of length 1, rounded so that rows equal but for rounding errors are equal."""
+    return shares(places, np.sqrt(np.einsum("ij,ij->i", places, places))[:, None]).round(12)
+
+
+def leading_eigenvectors(graph: Any, count: int) -> tuple[Floats, Floats]:
+    """Up to `count` positive eigenvalues of the random walk on a symmetric graph, and their vectors.
+
+    Each connected part is solved alone: they all have the eigenvalue 1, and solvers lose repeated ones.
+    Heavier parts come first.
+    """
+    degrees = graph.sum(axis=1)
+    require_memory(
+        48 * len(degrees) * count,
+        f"placing {len(degrees):,} labels in {count:,} dimensions",
+        "Lower maxclust.",
+    )
+    scale = sparse.diags_array(degrees**-0.5)
+    graph = (scale @ graph @ scale).tocsr()
+    part_of = connected_components(graph, directed=False)[1]
+    heaviest = np.argsort(-np.bincount(part_of, degrees), kind="stable")[:count]
+    found = []
+    for part in heaviest:
+        checkpoint("finding eigenvectors")
+        nodes = np.flatnonzero(part_of == part)
+        found.append((1.0, nodes, np.sqrt(degrees[nodes] / degrees[nodes].sum())))
+        if (wanted := min(count - len(heaviest) + 1, len(nodes))) > 1:
+            values, vectors = _largest(graph[nodes][:, nodes], wanted)
+            found += [(min(values[i], 1.0), nodes, vectors[:, i]) for i in range(wanted - 1)]
+    found = [entry for entry in sorted(found, key=lambda entry: -entry[0])[:count] if entry[0] > 1e-9]
+    table = np.zeros((len(degrees), len(found)))
+    for column, (_, nodes, vector) in enumerate(found):
+        table[nodes, column] = vector
+    return np.array([value for value, _, _ in found]), scale @ table
+
+
+def _largest(matrix: Any, count: int) -> tuple[Floats, Floats]:
+    """By rising eigenvalue."""
+    from scipy.sparse.linalg import LinearOperator, eigsh
+
+    nodes = matrix.shape[0]
+    if nodes <= max(_DENSE_NODES, 8 * count):
+        values, vectors = linalg.eigh(matrix.toarray(), driver="evd")
+        return values[-count:], vectors[:, -count:]
+
+    def times(vector: Floats) -> Floats:
+        checkpoint()
+        return np.asarray(matrix @ vector)
+
+    start = np.random.default_rng(0).normal(size=nodes)
+    operator = LinearOperator(matrix.shape, times, dtype=np.float64)
+    values, vectors = eigsh(operator, count, which="LA", v0=start, ncv=2 * count + 40, tol=1e-9)
+    return values, vectors

@@ -1,0 +1,122 @@
+"""Iterative voting (Nguyen and Caruana) and its kin: score every row against every cluster, and move it.
+
+The methods differ only in the rule that turns a table of counts into a table of scores.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from sqlclust.methods.consensus.sample import sample_of
+from sqlclust.methods.consensus.votes import Votes, shares
+from sqlclust.methods.flat.kmeans import draw
+from sqlclust.runtime.arrays import Floats, Ints
+from sqlclust.runtime.job import checkpoint
+
+Rule = Callable[[Votes, Floats], Floats]
+
+STARTS = 8
+_MAX_PASSES = 100  # IPVC need not settle
+
+
+class Fit(NamedTuple):
+    labels: Ints
+    table: Floats
+    score: float
+
+
+def modal_labels(votes: Votes, counts: Floats) -> Floats:
+    """IVC: a clustering's weight for having the cluster's commonest label in it."""
+    place = np.arange(votes.clusters)[:, None]
+    is_top = (counts > 0) & (counts == votes.per_column(counts, np.maximum))
+    return votes.say[:, None] * (place == votes.per_column(np.where(is_top, place, len(place)), np.minimum))
+
+
+def label_shares(votes: Votes, counts: Floats) -> Floats:
+    """IPVC and IPC: the mean co-association with the cluster's rows."""
+    return votes.say[:, None] * shares(counts, votes.per_column(counts))
+
+
+def nearest_mean(votes: Votes, counts: Floats) -> Floats:
+    """QMI: k-means on the rows of H, without the terms that are the same for every cluster."""
+    means = shares(counts, votes.per_column(counts))
+    return votes.say[:, None] * (2 * means - votes.per_column(means * means))
+
+
+def voting_pass(votes: Votes, table: Floats, labels: Ints) -> tuple[Ints, Floats, Floats]:
+    """Move any share of the rows from `labels` (-1 for none): their new labels, scores and change of counts.
+
+    The changes add up over shares, and a rule makes the next table from the counts.
+    """
+    new, scores = votes.best(table, labels)
+    return new, scores, _change_of_counts(votes, labels, new, table.shape[1])
+
+
+def settle(votes: Votes, table: Floats, rule: Rule, passes: int = _MAX_PASSES) -> Fit:
+    """Passes from this table until no row moves. No cluster is left empty."""
+    k = table.shape[1]
+    labels, counts = np.full(len(votes), -1), np.zeros(table.shape)
+    is_whole = not (votes.weights % 1).any()  # else running counts would gather rounding errors
+    for _ in range(passes):
+        checkpoint("voting")
+        previous = labels
+        labels, scores, change = voting_pass(votes, table, labels)
+        if not np.bincount(labels, minlength=k).all():
+            labels = refilled(votes, labels, scores, k)
+            change = _change_of_counts(votes, previous, labels, k)
+        if np.array_equal(labels, previous):
+            break
+        counts = counts + change if is_whole else votes.counts(labels, k)
+        table = rule(votes, counts)
+    return Fit(labels, table, float((votes.weights * scores).sum()))
+
+
+def refilled(votes: Votes, labels: Ints, scores: Floats, k: int) -> Ints:
+    """Give each empty cluster the worst-fitting row that its own cluster can spare."""
+    labels, rows = labels.copy(), np.bincount(labels, minlength=k)
+    empty = np.flatnonzero(rows == 0).tolist()
+    for row in np.argsort(scores / votes.cast, kind="stable") if empty else ():
+        if rows[labels[row]] > 1:
+            rows[labels[row]] -= 1
+            labels[row] = empty.pop()
+            if not empty:
+                break
+    return labels
+
+
+def iterate(votes: Votes, k: int, seed: int, rule: Rule, given: Sequence[Ints] = ()) -> Ints:
+    """Starts from well-separated rows, and from any `given` partitions, compete on a sample."""
+    sample = sample_of(votes, k)[0]
+    tables = [rule(votes, votes.counts(labels, k)) for labels in given]
+    for start in starting_partitions(sample, k, seed):
+        tables.append(rule(sample, sample.counts(start, k)))
+    best = max((settle(sample, table, rule) for table in tables), key=lambda fit: fit.score)
+    return (best if sample is votes else settle(votes, best.table, rule)).labels
+
+
+def starting_partitions(votes: Votes, k: int, seed: int) -> list[Ints]:
+    """Rows spread as k-means++ spreads them, each then gathering the rows like it."""
+    one_hot, generator = votes.one_hot(), np.random.default_rng(seed)
+    partitions = []
+    for _ in range(STARTS):
+        labels, apart = np.full(len(votes), -1), votes.cast
+        for cluster in range(k):
+            checkpoint()
+            drawn = draw(votes.weights * apart * apart, 2 + int(np.log(k)), generator)
+            options = votes.cast[:, None] - one_hot @ votes.like(drawn)
+            best = (votes.weights @ np.minimum(options, apart[:, None])).argmin()
+            labels[options[:, best] < apart] = cluster
+            apart = np.minimum(options[:, best], apart)
+        partitions.append(settle(votes, label_shares(votes, votes.counts(labels, k)), label_shares, 3).labels)
+    return partitions
+
+
+def _change_of_counts(votes: Votes, old: Ints, new: Ints, k: int) -> Floats:
+    moved = np.flatnonzero(old != new)
+    if not len(moved):
+        return np.zeros((votes.clusters, k))
+    if (old < 0).all():
+        return votes.counts(new, k)
+    movers = votes.take(moved)
+    return movers.counts(new[moved], k) - movers.counts(old[moved], k)

@@ -1,0 +1,57 @@
+"""How far to trust each clustering, and each base cluster."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from sqlclust.methods.consensus.votes import Votes, shares
+from sqlclust.methods.quality.agreement import Contingency, normalized_mutual_information
+from sqlclust.methods.quality.totals import totals_by
+from sqlclust.runtime.arrays import Floats
+from sqlclust.runtime.job import checkpoint
+
+_THETA = 0.4
+_LEAST_WEIGHT = 1e-6  # a rule silences no clustering, since some row may have no other label
+
+
+def reliability(votes: Votes) -> Floats:
+    """Huang, Wang and Lai's ECI: 1 for a base cluster that no clustering splits, less the more they do."""
+    cells = votes.overlaps.tocoo()
+    column = votes.column_of[cells.col]
+    table_row = cells.row.astype(np.int64) * votes.columns + column
+    share = cells.data / totals_by(table_row, cells.data)[table_row]
+    entropy = totals_by(cells.row, -votes.column_weights[column] * share * np.log2(share), votes.clusters)
+    return np.exp(-entropy / (_THETA * votes.column_weights.sum()))
+
+
+def mutual_agreement(votes: Votes) -> Floats:
+    """Each clustering's mean NMI with the others, on the rows that both label."""
+    cells = votes.overlaps.tocoo()
+    first, second = votes.column_of[cells.row], votes.column_of[cells.col]
+    pair = first * votes.columns + second
+    order = np.flatnonzero(first < second)
+    order = order[np.argsort(pair[order], kind="stable")]
+    totals, rows = np.zeros((2, votes.columns))
+    for table in np.split(order, np.flatnonzero(np.diff(pair[order])) + 1) if len(order) else ():
+        checkpoint()
+        both, counts = [first[table[0]], second[table[0]]], cells.data[table]
+        a, b = cells.row[table] - votes.offsets[both[0]], cells.col[table] - votes.offsets[both[1]]
+        score = normalized_mutual_information(
+            Contingency(a, b, counts, totals_by(a, counts), totals_by(b, counts))
+        )
+        totals[both] += score * counts.sum()
+        rows[both] += counts.sum()
+    return shares(totals, rows)
+
+
+def agreement_weights(votes: Votes) -> Floats:
+    return _floored(mutual_agreement(votes) ** 2)
+
+
+def separation_weights(davies_bouldin: Sequence[float]) -> Floats:
+    """From each clustering's score: NaN (one cluster) counts least, and 0 (no scatter) most."""
+    return _floored(np.nan_to_num(1 / np.maximum(davies_bouldin, 0.01)))
+
+
+def _floored(weights: Floats) -> Floats:
+    return np.maximum(weights / (weights.max() or 1), _LEAST_WEIGHT)
