@@ -26,7 +26,7 @@ def test_outlives_the_connection_that_registered_first(tmp_path):
 
 def test_registering_inside_a_transaction():
     con = duckdb.connect()
-    con.execute("BEGIN; CREATE TABLE mine (x INT)")
+    con.execute("BEGIN; CREATE TABLE mine AS SELECT abs(1) AS x")
     assert sqlclust.register(con).execute(QUERY).fetchall() == ANSWER
     con.execute("INSERT INTO mine VALUES (1); ROLLBACK")
     assert sqlclust.register(con).execute(QUERY).fetchall() == ANSWER

@@ -9,8 +9,9 @@ from duckdb import DuckDBPyConnection
 
 from sqlclust.binding.macros import helpers_sql, macro_sql
 from sqlclust.binding.sessions import session_of
-from sqlclust.binding.udfs import udfs_of
+from sqlclust.binding.udfs import Udf, udfs_of
 from sqlclust.functions import catalogue
+from sqlclust.runtime.errors import SqlclustError
 
 _registering = Lock()
 
@@ -26,12 +27,31 @@ def register(connection: DuckDBPyConnection, *, external: bool = True) -> DuckDB
     With `external=False`, the functions that reach outside the database (ODBC) are left out.
     """
     names = [name for name, function in catalogue().items() if external or not function.external]
-    # UDFs belong to the database, so another cursor can add them, outside the caller's transaction.
-    with _registering, connection.cursor() as cursor:
-        for name in names:
-            for udf, run, returns in udfs_of(name):
-                with suppress(duckdb.CatalogException):  # it is there already
-                    options: Any = {"type": "arrow", "null_handling": "special", "side_effects": True}
-                    cursor.create_function(udf, run, None, cursor.sqltype(returns), **options)
+    udfs = [udf for name in names for udf in udfs_of(name)]
+    with _registering:
+        if _in_transaction(connection):  # which would not see what another cursor adds now
+            _create(connection, _unseen(connection, udfs), duckdb.NotImplementedException)
+            if _unseen(connection, udfs):  # they were rolled back, and a connection adds a name only once
+                raise SqlclustError("register cannot be repeated in this transaction. Call it before BEGIN.")
+        else:
+            with connection.cursor() as cursor:  # UDFs belong to the database; a new cursor may add any name
+                _create(cursor, udfs, duckdb.CatalogException)
     connection.execute(";".join([helpers_sql(session_of(connection)), *map(macro_sql, names)]))
     return connection
+
+
+def _create(connection: DuckDBPyConnection, udfs: list[Udf], exists: type[Exception]) -> None:
+    options: Any = {"type": "arrow", "null_handling": "special", "side_effects": True}
+    for name, run, returns in udfs:
+        with suppress(exists):
+            connection.create_function(name, run, None, connection.sqltype(returns), **options)
+
+
+def _in_transaction(connection: DuckDBPyConnection) -> bool:
+    first, second = (connection.execute("SELECT txid_current()").fetchall() for _ in range(2))
+    return first == second
+
+
+def _unseen(connection: DuckDBPyConnection, udfs: list[Udf]) -> list[Udf]:
+    seen = set(connection.execute("SELECT function_name FROM duckdb_functions()").fetchall())
+    return [udf for udf in udfs if (udf[0],) not in seen]

@@ -17,9 +17,11 @@ from sqlclust.functions.evaluate import evaluate
 from sqlclust.functions.streaming import Streamed
 from sqlclust.runtime.errors import SqlclustError
 
+Udf = tuple[str, Callable[..., pa.Array], str]
+
 
 @cache  # also keeps the callables alive after the connection that registered them has closed
-def udfs_of(name: str) -> list[tuple[str, Callable[..., pa.Array], str]]:
+def udfs_of(name: str) -> list[Udf]:
     """The name, callable and return type of each UDF that a function's macro calls."""
     function = catalogue()[name]
     callbacks = (Callback("run", rows_type(function), partial(_run_calls, function)), *function.callbacks)

@@ -83,6 +83,22 @@ def run_linkage(table: Table, args: Arguments) -> Result:
     }
 
 
+_WARMUP = tuple(
+    "WITH line AS (SELECT id::DOUBLE * id AS x FROM t), few AS (FROM t LIMIT 2000) "
+    f"FROM hclust('{source}', '{cols}', '{method}', {options})"
+    for source, cols, methods, options in [
+        ("t", "x, y", "single ward complete average", "k => 5"),
+        ("t", "x, y", "single complete average", "k => 5, metric => 'cityblock'"),
+        ("line", "x", "complete", "k => 'auto'"),
+        ("line", "x", "complete", "k => 5, metric => 'cityblock'"),
+        ("t", "e", "single ward average", "cutoff => 1, criterion => 'inconsistent'"),
+        ("t", "e", "single", "k => 5, metric => 'cityblock'"),
+        ("t", "x, y", "ward", "k => 2, min_size => 2, partition_by => 'tag'"),
+        ("few", "e", "divisive", "k => 5"),
+    ]
+    for method in methods.split()
+)
+
 FUNCTIONS = (
     Function(
         name="hclust",
@@ -99,16 +115,7 @@ FUNCTIONS = (
         run=run_hclust,
         check=check_hclust,
         takes_all_groups=True,
-        warmup=tuple(
-            f"FROM hclust('t', '{cols}', '{method}', {options})"
-            for method in LINKAGES[:-1]
-            for cols, options in [
-                ("x, y", "k => 5"),
-                ("e", "cutoff => 1, criterion => 'inconsistent'"),
-                ("x, y", "k => 2, min_size => 2, partition_by => 'tag'"),
-                *[("x, y", "k => 5, metric => 'cityblock'")] * (method in ("single", "complete", "average")),
-            ]
-        ),
+        warmup=_WARMUP,
     ),
     Function(
         name="linkage",
