@@ -1,0 +1,68 @@
+"""sqlclust serve"""
+
+import os
+import signal
+import threading
+from pathlib import Path
+from typing import Annotated
+
+import duckdb
+import typer
+
+from sqlclust.cli.exits import UNAVAILABLE, USAGE, fail
+
+
+def add_to(app: typer.Typer) -> None:
+    app.command()(serve)
+
+
+def serve(
+    database: Annotated[Path, typer.Argument(help="A DuckDB file.")],
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one.")] = 5433,
+    host: Annotated[str, typer.Option(help="The address to listen on; beyond loopback needs TLS.")] = (
+        "127.0.0.1"
+    ),
+    write: Annotated[bool, typer.Option("--write", help="Let clients change the database.")] = False,
+    tls_cert: Annotated[Path | None, typer.Option(help="A PEM certificate; clients must use TLS.")] = None,
+    tls_key: Annotated[Path | None, typer.Option(help="Its private key, if in another file.")] = None,
+    max_connections: Annotated[int, typer.Option(min=1, help="Clients at once.")] = 100,
+    login_timeout: Annotated[float, typer.Option(min=0.1, help="Seconds that a client has to log in.")] = 30,
+) -> None:
+    """Serve a database to PostgreSQL clients. The user is sqlclust; the password is in SQLCLUST_PASSWORD."""
+    import logging
+    import secrets
+    import ssl
+
+    from sqlclust.server.database import Database
+    from sqlclust.server.listener import Server, is_loopback
+    from sqlclust.server.settings import USER
+
+    tls = None
+    if tls_cert:
+        tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+        try:
+            tls.load_cert_chain(tls_cert, tls_key)
+        except OSError as fault:
+            fail(f"cannot use {tls_cert} and its key as a PEM certificate: {fault}", USAGE)
+    elif tls_key or not is_loopback(host):
+        fail(f"listening on {host} this way needs TLS: give --tls-cert and --tls-key.", USAGE)
+    if not database.is_file():
+        fail(f"there is no database file {database}.", UNAVAILABLE)
+    logging.basicConfig(format="%(asctime)s sqlclust: %(message)s")
+    logging.getLogger("sqlclust").setLevel(logging.INFO)
+    given = os.environ.get("SQLCLUST_PASSWORD")
+    password = given or secrets.token_hex(16)
+    try:
+        served = Database(database, write)
+        server = Server(served, host, port, password, tls, max_connections, login_timeout)
+    except (duckdb.Error, OSError) as fault:
+        fail(f"cannot serve {database} on {host}:{port}: {fault}", UNAVAILABLE)
+
+    stop = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: stop.set())
+    print(f"Serving {database} {'for writing' if write else 'read-only'}. Ctrl-C stops.")
+    print(f"host: {host}\nport: {server.port}\ndatabase: {served.name}\nuser: {USER}")
+    print(f"password: {'as in SQLCLUST_PASSWORD' if given else password}", flush=True)
+    server.serve(stop)
+    served.close()

@@ -1,0 +1,47 @@
+"""Whether a session is at work, and stopping it from another thread."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from threading import RLock
+
+from sqlclust.server.errors import CANCELLED, PgError
+
+
+class Activity:
+    def __init__(self, interrupt: Callable[[], None]) -> None:
+        self.is_busy = False
+        self._interrupt = interrupt
+        self._reason = ""
+        self._deadline = float("inf")
+        self._lock = RLock()  # so that no interrupt lands on the next statement
+
+    @contextmanager
+    def working(self, seconds: float) -> Iterator[None]:
+        with self._lock:
+            self.is_busy, self._reason = True, ""
+            self._deadline = time.monotonic() + (seconds or float("inf"))
+        try:
+            yield
+        except Exception:
+            self.check()  # an interrupted query fails in many ways
+            raise
+        finally:
+            with self._lock:
+                self.is_busy, self._reason = False, ""
+
+    def cancel(self, reason: str) -> None:
+        with self._lock:
+            if self.is_busy:
+                self._reason = reason
+                self._interrupt()
+
+    def enforce(self) -> None:
+        """Call often: it applies the timeout, and repeats an interrupt that came before its query began."""
+        with self._lock:
+            if self._reason or time.monotonic() > self._deadline:
+                self.cancel(self._reason or "statement timeout")
+
+    def check(self) -> None:
+        if self._reason:
+            raise PgError(CANCELLED, f"canceling statement due to {self._reason}")

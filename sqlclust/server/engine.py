@@ -1,0 +1,157 @@
+"""One DuckDB cursor, and the results that stream from it."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, replace
+from tempfile import TemporaryFile
+from typing import Any
+
+import duckdb
+import pyarrow as pa
+from duckdb import DuckDBPyConnection, DuckDBPyRelation
+
+from sqlclust.binding.sessions import interrupt
+from sqlclust.server.errors import PgError
+from sqlclust.server.values.types import Column, column_of
+
+_BATCH_ROWS = 16_384
+_PIECE_BYTES = 1 << 20  # encoding takes a few times this much memory
+
+
+class Engine:
+    """A cursor streams one result at a time, so an unfinished one is moved to a file before other work."""
+
+    def __init__(self, cursor: DuckDBPyConnection) -> None:
+        self.cursor = cursor
+        self.streaming: Rows | None = None
+        self.unread: set[Rows] = set()
+
+    def free(self) -> DuckDBPyConnection:
+        if self.streaming:
+            self.streaming.spool()
+        return self.cursor
+
+    def execute(self, sql: str, parameters: list[Any] | None = None) -> list[tuple[Any, ...]]:
+        return self.free().execute(sql, parameters).fetchall()
+
+    def query(self, sql: str, tag: str = "SELECT {}") -> "Result":
+        """Binds a SELECT, which runs when its rows are first asked for."""
+        relation = self.free().sql(sql)
+        columns = [column_of(*pair) for pair in zip(relation.columns, map(str, relation.types), strict=True)]
+        if any(column.conversion != "{}" for column in columns):
+            items = [f"{c.conversion.format(f'#{n}')} AS c{n}" for n, c in enumerate(columns, 1)]
+            relation = relation.project(", ".join(items))
+        return Result(tag, columns, Rows(self, relation))
+
+    def parameter_types(self, sql: str) -> dict[int, int]:
+        if not hasattr(self.cursor, "_bind"):  # DuckDB 1 does not tell
+            return {}
+        found = self.free()._bind(sql)[2]
+        known = [(name, str(kind)) for name, kind in found if "UNKNOWN" not in str(kind)]
+        return {int(name): column_of(name, kind).type.oid for name, kind in known}
+
+    def interrupt(self) -> None:
+        with suppress(duckdb.Error):  # it has just been closed
+            interrupt(self.cursor)
+
+    def close(self) -> None:
+        """Results that are still open stay readable."""
+        for rows in list(self.unread):
+            rows.spool()
+        self.cursor.close()
+
+
+class Rows:
+    def __init__(self, engine: Engine, relation: DuckDBPyRelation) -> None:
+        self._engine = engine
+        self._relation: DuckDBPyRelation | None = relation
+        self._reader: Any = None
+        self._held: pa.RecordBatch | None = None
+        self._cleanup = ExitStack()
+        self._broken = False
+        engine.unread.add(self)
+
+    def start(self) -> None:
+        if self._relation is not None:
+            self._engine.free()
+            relation, self._relation = self._relation, None
+            stream = getattr(relation, "to_arrow_reader", None) or relation.fetch_arrow_reader  # DuckDB 1.4
+            self._reader = stream(_BATCH_ROWS)
+            self._engine.streaming = self
+
+    def take(self, count: int | None) -> Iterator[pa.RecordBatch]:
+        self.start()
+        if self._broken:
+            raise PgError("55000", "this result was lost to an earlier error or rollback")
+        while count != 0 and (batch := self._next_batch()) is not None:
+            size = max(len(batch) * _PIECE_BYTES // max(batch.nbytes, 1), 1)
+            piece = batch.slice(0, size if count is None else min(size, count))
+            self._held = batch.slice(len(piece)) or None
+            count = None if count is None else count - len(piece)
+            yield piece
+
+    def _next_batch(self) -> pa.RecordBatch | None:
+        if self._held is None and self._reader is not None:
+            self._held = next(filter(len, self._reader), None)
+            if self._held is None:
+                self.close()
+        return self._held
+
+    def spool(self) -> None:
+        self.start()
+        file = self._cleanup.enter_context(TemporaryFile())  # noqa: SIM115
+        try:
+            with pa.ipc.new_stream(file, self._reader.schema) as writer:
+                for batch in self._reader:
+                    writer.write_batch(batch)
+        except Exception:
+            self.abandon()
+            raise
+        self._release()
+        file.seek(0)
+        self._reader = pa.ipc.open_stream(file)
+
+    def abandon(self) -> None:
+        self._broken = True
+        self.close()
+
+    def close(self) -> None:
+        self._release()
+        self._relation = self._held = None
+        self._cleanup.close()
+
+    def _release(self) -> None:
+        if self._reader is not None:
+            self._reader.close()
+        self._reader = None
+        self._engine.unread.discard(self)
+        if self._engine.streaming is self:
+            self._engine.streaming = None
+
+
+@dataclass
+class Result:
+    tag: str  # `{}` stands for the number of rows sent
+    columns: list[Column]
+    rows: Rows | None = None
+    most_rows: int | None = None
+    is_borrowed: bool = False
+
+    def take(self, count: int | None) -> Iterator[pa.RecordBatch]:
+        limits = [limit for limit in (count, self.most_rows) if limit is not None]
+        for batch in self.rows.take(min(limits, default=None)) if self.rows else ():
+            if self.most_rows is not None:
+                self.most_rows -= len(batch)
+            yield batch
+
+    def fetch(self, count: int | None) -> "Result":
+        """The next rows of a cursor, which stays open."""
+        return replace(self, tag="FETCH {}", most_rows=count, is_borrowed=True)
+
+    def close(self) -> None:
+        if self.rows and not self.is_borrowed:
+            self.rows.close()
+
+
+def done(tag: str) -> Result:
+    return Result(tag, [])

@@ -1,0 +1,91 @@
+"""Faults as PostgreSQL reports them: a message and a five-character SQLSTATE."""
+
+import logging
+import re
+
+import duckdb
+
+log = logging.getLogger("sqlclust.server")
+
+NOT_SUPPORTED = "0A000"
+PROTOCOL_VIOLATION = "08P01"
+INVALID_VALUE = "22023"
+READ_ONLY = "25006"
+NOT_ALLOWED = "42501"
+SYNTAX = "42601"
+CANCELLED = "57014"
+INTERNAL = "XX000"
+
+
+class PgError(Exception):
+    """Ends the statement."""
+
+    severity = "ERROR"
+
+    def __init__(self, code: str, message: str) -> None:
+        super().__init__(message)
+        self.code = code
+
+
+class FatalError(PgError):
+    """Ends the connection."""
+
+    severity = "FATAL"
+
+
+# DuckDB's errors reach us through Arrow as plain OSErrors, so they are told apart by their text.
+_CODES = [
+    (re.compile(pattern, re.IGNORECASE), code)
+    for pattern, code in [
+        (r"Parser", SYNTAX),
+        (r"INTERRUPT", CANCELLED),
+        (r"Permission", NOT_ALLOWED),
+        (r"Out of Memory", "53200"),
+        (r"Not implemented", NOT_SUPPORTED),
+        (r".*read-only mode", READ_ONLY),
+        (r".*Division by zero", "22012"),
+        (r".*(duplicate key|PRIMARY KEY or UNIQUE constraint)", "23505"),
+        (r"Constraint.*NOT NULL", "23502"),
+        (r"Constraint.*foreign key", "23503"),
+        (r"Constraint.*CHECK", "23514"),
+        (r"Constraint", "23000"),
+        (r"Transaction.*conflict", "40001"),
+        (r"Transaction", "25000"),
+        (r"Dependency", "2BP01"),
+        (r"Catalog.*already exists", "42P07"),
+        (r"Catalog Error: (Table|View) with name|Binder.*Referenced table", "42P01"),
+        (r"Catalog Error: Schema", "3F000"),
+        (r"Catalog.*Function with name|Binder.*No function matches", "42883"),
+        (r"Catalog", "42704"),
+        (r"Binder.*(Referenced column|not have a column)", "42703"),
+        (r"Binder.*Ambiguous", "42702"),
+        (r"Binder.*GROUP BY clause", "42803"),
+        (r"Binder.*Cannot (compare|mix)|Mismatch Type", "42804"),
+        (r"Binder", "42000"),
+        (r"Out of Range|Conversion.*out of range", "22003"),
+        (r"Conversion.*(date|time|timestamp) field", "22007"),
+        (r"Conversion", "22P02"),
+        (r"Invalid (Input|type)", INVALID_VALUE),
+        (r"IO Error", "58030"),
+    ]
+]
+
+
+def as_pg_error(fault: Exception) -> PgError:
+    if isinstance(fault, PgError):
+        return fault
+    if isinstance(fault, RecursionError):
+        return PgError("54001", "the statement is nested too deeply")
+    if isinstance(fault, UnicodeDecodeError):
+        return PgError("22021", 'invalid byte sequence for encoding "UTF8"')
+    if not isinstance(fault, duckdb.Error | OSError):
+        log.error("internal error", exc_info=fault)
+        return PgError(INTERNAL, f"internal error: {fault!r}")
+    # The quoted line would be our translation, not what the client wrote.
+    text = re.split(r"\n+LINE \d+:", str(fault))[0]
+    code = next((code for pattern, code in _CODES if pattern.match(text)), INTERNAL)
+    if code == READ_ONLY:
+        return PgError(
+            code, "the database is served read-only; start sqlclust serve with --write to change it"
+        )
+    return PgError(code, re.sub(r"^[\w ]+ Error: ", "", text))

@@ -1,0 +1,114 @@
+"""The further idioms of queries on pg_catalog and information_schema."""
+
+from collections.abc import Callable
+from functools import partial
+
+from sqlclust.server.language import dialect
+from sqlclust.server.language.tokens import (
+    Kind,
+    Rule,
+    Token,
+    Tokens,
+    at,
+    keys,
+    lone_string,
+    operand_start,
+    replace,
+    rewritten,
+    sql,
+    string,
+)
+
+# Casts that look a name up, or give the name of an oid.
+OBJECT_TYPES = ("regclass", "regtype", "regnamespace", "regproc", "regrole")
+# PostgreSQL numbers these arrays from 0, and writes them with spaces.
+SMALL_VECTORS = ("indkey", "indoption")
+_VECTORS = (*SMALL_VECTORS, "indclass", "indcollation", "proargtypes")
+_TEXT_TYPES = ("text", "varchar", "name")
+_COMPARISONS = ("=", "<>", "!=", "in")
+
+OidLookup = Callable[[str, str], int]
+
+
+def translated(statement: Tokens, context: dialect.Context, oid_of: OidLookup) -> Tokens:
+    rules: dict[str, Rule] = {
+        "::": partial(_object_cast, oid_of),
+        "information_schema": _information_schema,
+        "generate_subscripts": _subscripts,
+        **dict.fromkeys(("generate_series", "unnest"), _set_function),
+        **dict.fromkeys(_VECTORS, _vector),
+    }
+    tokens = dialect.with_select_items(dialect.simplified(_folded(statement), context), _shown)
+    return dialect.in_duckdb_terms(rewritten(tokens, rules), context)
+
+
+def _folded(tokens: Tokens) -> Tokens:
+    """Drivers read these results by the lower-case names that PostgreSQL gives them."""
+    return [Token(token.kind, token.key or token.text, _folded(token.items)) for token in tokens]
+
+
+def _shown(item: Tokens) -> Tokens:
+    """A column keeps its name through a cast, and a vector is sent as text."""
+    end = 3 if at(item, 1).key == "." else 1
+    name, rest = item[end - 1 : end], item[end:]
+    if at(name, 0).name in _VECTORS and at(rest, 0).key in ("", "as"):
+        return sql("$1::text $2", item[:end], rest or sql("AS $1", name))
+    if at(name, 0).name and rest and len(rest) % 2 == 0 and set(keys(rest[::2])) == {"::"}:
+        return sql("$1 AS $2", item, name)
+    return item
+
+
+def _information_schema(tokens: Tokens, position: int) -> None:
+    if at(tokens, position + 1).key == ".":
+        tokens[position] = Token(Kind.NAME, "standard_schema")  # DuckDB keeps the real name to itself
+
+
+def _object_cast(oid_of: OidLookup, tokens: Tokens, position: int) -> int | None:
+    if (kind := at(tokens, position + 1).name) not in OBJECT_TYPES:
+        return None
+    start, end = operand_start(tokens, position), position + 2
+    operand = tokens[start:position]
+    text = lone_string(operand)
+    if at(tokens, end).key == "[":
+        return replace(tokens, start, end + 1, operand)
+    if kind == "regproc":  # the columns that hold one hold its name
+        return replace(tokens, start, end, operand if text is None else [string(text.split(".")[-1])])
+    if text is not None:
+        operand = sql(f"({text if text.isdecimal() else oid_of(kind, text)})")
+    cast_to = at(tokens, end + 1).name if at(tokens, end).key == "::" else ""
+    is_compared = at(tokens, start - 1).key in _COMPARISONS or at(tokens, end).key in _COMPARISONS
+    if cast_to in _TEXT_TYPES or not (cast_to or is_compared or text is not None):
+        operand = sql(f"{kind}_name($1)", operand)
+    return replace(tokens, start, end, operand)
+
+
+def _vector(tokens: Tokens, position: int) -> int | None:
+    following = at(tokens, position + 1)
+    if following.key == "[" and following.items:
+        return replace(tokens, position + 1, position + 2, sql("[($1) + 1]", following.items))
+    if following.key == "::" and at(tokens, position + 2).name in _TEXT_TYPES:
+        start = operand_start(tokens, position + 1)
+        return replace(
+            tokens, start, position + 3, sql("array_to_string($1, ' ')", tokens[start : position + 1])
+        )
+    return None
+
+
+def _subscripts(tokens: Tokens, position: int) -> int | None:
+    if set(_VECTORS) & set(keys(at(tokens, position + 1).items)):
+        return replace(tokens, position, position + 2, sql("($1 - 1)", tokens[position : position + 2]))
+    return None
+
+
+def _set_function(tokens: Tokens, position: int) -> int | None:
+    """After FROM, its alias also names its column; in a select list, it makes rows."""
+    clauses = [word for word in keys(tokens[:position]) if word in ("select", "from")]
+    if clauses[-1:] != ["from"]:
+        if tokens[position].key == "generate_series":
+            return replace(tokens, position, position + 2, sql("unnest($1)", tokens[position : position + 2]))
+        return None
+    alias = position + (3 if at(tokens, position + 2).key == "as" else 2)
+    is_alias = at(tokens, alias).key not in ("where", "join", "left", "with", "on", "order", "cross", "inner")
+    if at(tokens, alias).name and is_alias and at(tokens, alias + 1).key != "(":
+        return replace(tokens, alias + 1, alias + 1, sql("($1)", [tokens[alias]]))
+    return None

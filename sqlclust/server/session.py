@@ -1,0 +1,151 @@
+"""One client's state, and the way from a statement to its result."""
+
+from collections.abc import Callable
+
+from sqlclust.server import commands
+from sqlclust.server.activity import Activity
+from sqlclust.server.database import Database
+from sqlclust.server.engine import Result, done
+from sqlclust.server.errors import NOT_SUPPORTED, READ_ONLY, PgError
+from sqlclust.server.language import catalog_dialect, dialect
+from sqlclust.server.language.statements import QUERY, command_tag, returning_query, verb_of
+from sqlclust.server.language.tokens import Kind, Tokens, flattened, render
+from sqlclust.server.portals import Named, Portal, Prepared
+from sqlclust.server.settings import Settings
+from sqlclust.server.transaction import Transaction
+from sqlclust.server.values.types import Column
+from sqlclust.server.workspace import Workspace
+
+_END_A_FAILED_TRANSACTION = ("rollback", "abort", "commit", "end")
+
+
+class Session:
+    def __init__(self, database: Database, number: int, warn: Callable[[str], None]) -> None:
+        self.warn = warn
+        self.settings = Settings(database.time_zone, database.writable)
+        self.transaction = Transaction()
+        self.prepared: Named[Prepared] = Named("prepared statement", "26000", "42P05")
+        self.portals: Named[Portal] = Named("portal", "34000", "42P03")
+        self.workspace = Workspace(database, self.settings, warn)
+        self.activity = Activity(self.workspace.interrupt)
+        self._database, self._number = database, number
+
+    def start(self, portal: Portal) -> Result:
+        self._check_not_failed(portal.statement)
+        if portal.result is None:
+            portal.result = self.execute(portal.statement)
+        return portal.result
+
+    def execute(self, statement: Tokens) -> Result:
+        """Rows are computed as they are taken; everything else happens now."""
+        if not statement:
+            return done("")
+        if command := commands.find(statement):
+            return command(self, statement)
+        if any(token.kind is Kind.PARAMETER for token in flattened(statement)):
+            raise PgError("42P02", "the statement has a parameter, and no value for it")
+        if verb_of(statement) == QUERY:
+            return self._query(statement)
+        return self._write(statement)
+
+    def describe(self, statement: Tokens) -> list[Column]:
+        """The columns of a statement's result, with no effect on anything."""
+        self._check_not_failed(statement)
+        statement = commands.expanded(self, statement)
+        if not commands.returns_rows(statement):
+            statement = returning_query(statement)
+        result = self.execute(statement)
+        result.close()
+        return result.columns
+
+    def describe_portal(self, portal: Portal) -> list[Column]:
+        if portal.result or commands.returns_rows(portal.statement):
+            return self.start(portal).columns
+        return self.describe(portal.statement)
+
+    def parameter_types(self, statement: Tokens) -> dict[int, int]:
+        """The type that each parameter's place calls for, where DuckDB can tell."""
+        self._check_not_failed(statement)
+        if commands.find(statement) or self._database.catalog.is_named_in(statement):
+            return {}
+        self._catch_up()
+        return self.workspace.data.parameter_types(self._translated(statement))
+
+    def sync(self) -> None:
+        """Statements outside BEGIN are one transaction, which ends with their message or at Sync."""
+        if not self.transaction.is_explicit:
+            self.end_transaction(commit=True)
+
+    def fail(self) -> None:
+        if self.transaction.is_explicit:
+            self.transaction.has_failed = True
+            self.portals.discard("")
+        else:
+            self.end_transaction(commit=False)
+
+    def end_transaction(self, commit: bool) -> None:
+        self.portals.clear(keep=lambda portal: portal.outlives_transaction)
+        transaction, self.transaction = self.transaction, Transaction()
+        has_written, committed = transaction.writes > 0, False
+        try:
+            if commit:
+                transaction.commit()
+                committed = True
+        finally:
+            transaction.roll_back()
+            self.settings.end_transaction(committed)
+            if has_written:
+                self.workspace.note_change(committed)
+
+    def close(self) -> None:
+        self.portals.clear()
+        self.end_transaction(commit=False)
+        self.workspace.close()
+
+    def _check_not_failed(self, statement: Tokens) -> None:
+        if self.transaction.has_failed and statement and statement[0].key not in _END_A_FAILED_TRANSACTION:
+            message = "current transaction is aborted, commands ignored until end of transaction block"
+            raise PgError("25P02", message)
+
+    def _catch_up(self) -> None:
+        self.workspace.catch_up(self.transaction.has_snapshot)
+        isolation = self.settings["transaction_isolation"]
+        if self.transaction.is_explicit and isolation in ("repeatable read", "serializable"):
+            self.transaction.take_snapshot(self.workspace.data)
+
+    def _context(self) -> dialect.Context:
+        workspace = self.workspace
+        return dialect.Context(
+            self._database.name, workspace.path, workspace.main, self.settings, self._number
+        )
+
+    def _translated(self, statement: Tokens) -> str:
+        tokens = dialect.translated(statement, self._context())
+        self._database.guard.check(tokens)
+        return render(tokens)
+
+    def _query(self, statement: Tokens) -> Result:
+        self._catch_up()
+        if not self._database.catalog.is_named_in(statement):
+            return self.workspace.data.query(self._translated(statement))
+        catalog = self.workspace.catalog()
+        tokens = catalog_dialect.translated(statement, self._context(), catalog.oid_of)
+        self._database.guard.check(tokens)
+        return catalog.query(render(tokens))
+
+    def _write(self, statement: Tokens) -> Result:
+        self._catch_up()
+        sql, engine = self._translated(statement), self.workspace.data
+        # On a read-only server DuckDB refuses for us, and allows a session's own temporary tables.
+        if self._database.writable and self.settings["transaction_read_only"] == "on":
+            raise PgError(READ_ONLY, "cannot write in a read-only transaction")
+        if self.settings["transaction_isolation"] == "serializable":
+            raise PgError(NOT_SUPPORTED, "DuckDB writes under snapshot isolation: use REPEATABLE READ")
+        self.transaction.take_snapshot(engine)
+        self.transaction.writes += 1
+        self.workspace.note_change()
+        tag = command_tag(statement)
+        if returning_query(statement):
+            return engine.query(sql, tag)
+        counts = engine.execute(sql)
+        return done(tag.format(counts[0][0] if counts else 0))

@@ -1,0 +1,132 @@
+"""Messages on a socket: a type byte, a length and a body."""
+
+import socket
+import ssl
+import struct
+from collections.abc import Sequence
+
+from sqlclust.server.errors import PROTOCOL_VIOLATION, FatalError, PgError
+from sqlclust.server.values.types import Column
+
+MOST_MESSAGE_BYTES = 16 << 20
+MOST_LOGIN_BYTES = 10_000
+_BUFFER_BYTES = 1 << 16
+
+
+class ClientGoneError(Exception):
+    """The socket has closed. Not an OSError, which is what a failing query can raise."""
+
+
+class Body:
+    """Reads the fields of one message in turn."""
+
+    def __init__(self, data: bytes) -> None:
+        self._data, self._at = data, 0
+
+    def take(self, count: int) -> bytes:
+        if not 0 <= count <= len(self._data) - self._at:
+            raise PgError(PROTOCOL_VIOLATION, "a message ends before its fields do")
+        self._at += count
+        return self._data[self._at - count : self._at]
+
+    def rest(self) -> bytes:
+        return self.take(len(self._data) - self._at)
+
+    def uint16(self) -> int:
+        return int.from_bytes(self.take(2))
+
+    def int32(self) -> int:
+        return int.from_bytes(self.take(4), signed=True)
+
+    def text(self) -> str:
+        found = self.take(self._data.find(0, self._at) - self._at)
+        self.take(1)
+        return found.decode()
+
+    def value(self) -> bytes | None:
+        return None if (size := self.int32()) == -1 else self.take(size)
+
+
+class Wire:
+    def __init__(self, client: socket.socket) -> None:
+        self._socket = client
+        self._received = bytearray()
+        self._pending = bytearray()
+
+    def read_startup(self) -> Body:
+        return self._read_body(MOST_LOGIN_BYTES)
+
+    def read(self, limit: int = MOST_MESSAGE_BYTES) -> tuple[bytes, Body]:
+        return self._read_exactly(1), self._read_body(limit)
+
+    def _read_body(self, limit: int) -> Body:
+        size = int.from_bytes(self._read_exactly(4))
+        if size < 4:
+            raise FatalError(PROTOCOL_VIOLATION, f"{size} is not a possible message length")
+        if size > limit:
+            raise FatalError("54000", f"a message of {size:,} bytes is over the limit of {limit:,}")
+        return Body(self._read_exactly(size - 4))
+
+    def _read_exactly(self, count: int) -> bytes:
+        while len(self._received) < count:
+            try:
+                chunk = self._socket.recv(_BUFFER_BYTES)
+            except OSError as fault:
+                raise ClientGoneError from fault
+            if not chunk:
+                raise ClientGoneError
+            self._received += chunk
+        data = bytes(self._received[:count])
+        del self._received[:count]
+        return data
+
+    def start_tls(self, context: ssl.SSLContext) -> None:
+        if self._received:  # they would pass for encrypted ones
+            raise FatalError(PROTOCOL_VIOLATION, "unencrypted bytes followed the request for TLS")
+        self.write(b"S")
+        self.flush()
+        try:
+            self._socket = context.wrap_socket(self._socket, server_side=True)
+        except OSError as fault:
+            raise ClientGoneError from fault
+
+    def send(self, kind: bytes, *fields: bytes | str) -> None:
+        body = b"".join(_terminated(field) if isinstance(field, str) else field for field in fields)
+        self.write(kind + struct.pack("!i", len(body) + 4) + body)
+
+    def send_error(self, error: PgError) -> None:
+        self._send_report(b"E", error.severity, error.code, str(error))
+        self.flush()
+
+    def send_warning(self, message: str) -> None:
+        self._send_report(b"N", "WARNING", "01000", message)
+
+    def _send_report(self, kind: bytes, severity: str, code: str, message: str) -> None:
+        self.send(kind, f"S{severity}", f"V{severity}", f"C{code}", f"M{message}", "")
+
+    def send_columns(self, columns: Sequence[Column], formats: Sequence[int]) -> None:
+        fields = [
+            _terminated(column.name)
+            + struct.pack("!ihihih", 0, 0, column.type.oid, column.type.size, column.modifier, binary)
+            for column, binary in zip(columns, formats, strict=True)
+        ]
+        self.send(b"T", struct.pack("!H", len(columns)), *fields)
+
+    def write(self, data: bytes | memoryview) -> None:
+        self._pending += data
+        if len(self._pending) >= _BUFFER_BYTES:
+            self.flush()
+
+    def flush(self) -> None:
+        data, self._pending = self._pending, bytearray()
+        try:
+            self._socket.sendall(data)
+        except OSError as fault:
+            raise ClientGoneError from fault
+
+    def close(self) -> None:
+        self._socket.close()
+
+
+def _terminated(text: str) -> bytes:
+    return text.replace("\0", "\ufffd").encode(errors="replace") + b"\0"

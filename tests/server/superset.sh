@@ -1,0 +1,11 @@
+#!/usr/bin/env bash
+# Checks the server against Apache Superset, which it installs into an environment of its own.
+#     bash tests/server/superset.sh [FOLDER]     (FOLDER keeps that environment for the next run)
+set -euo pipefail
+cd "$(dirname "$0")/../.."
+folder=${1:-$(mktemp -d)}
+if [ ! -x "$folder/bin/superset" ]; then
+    python3 -m venv "$folder"
+    "$folder/bin/pip" install -q "apache-superset==6.1.*" psycopg2-binary
+fi
+exec "${PYTHON:-.venv/bin/python}" -m tests.server.superset_check "$folder/bin"

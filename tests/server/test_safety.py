@@ -1,0 +1,114 @@
+"""What a client cannot do, and who cannot become one. Every path named here is the test's own."""
+
+import shutil
+import subprocess
+
+import psutil
+import pytest
+
+from tests.server.serving import serving
+
+OUTSIDE = [
+    "SELECT * FROM read_csv('{csv}')",
+    "SELECT * FROM '{csv}'",
+    "SELECT * FROM hclust('{csv}', 'x', maxclust => 1)",
+    "SELECT * FROM glob('{folder}/*')",
+    "SELECT * FROM read_blob('{served}')",
+    "SELECT * FROM system.main.\"READ_BLOB\" /* */ ('{served}')",
+    "SELECT * FROM read_blob\u2060('{served}')",
+    "SELECT * FROM pg_class, read_text('{csv}')",
+    "SELECT * FROM query('FROM read' || '_blob(''{served}'')')",
+    "CREATE TEMP MACRO m(p) AS TABLE FROM read_blob(p)",
+    "DECLARE c CURSOR WITH HOLD FOR FROM read_blob('{served}')",
+    "COPY customers TO '{folder}/out.csv'",
+    "COPY customers TO '{served}.wal'",
+    "WITH c AS (COPY customers TO '{served}.wal') SELECT 1",
+    "WITH c AS (SELECT 1) COPY c TO '{served}.wal'",
+    "EXPLAIN ANALYZE COPY customers TO '{served}.wal'",
+    "EXPLAIN (ANALYZE) ATTACH ':memory:' AS shared",
+    "PREPARE p AS COPY customers TO '{served}.wal'; EXECUTE p",
+    "EXPORT DATABASE '{folder}/out'",
+    "ATTACH '{folder}/other.duckdb'",
+    "ATTACH ':memory:' AS shared",
+    "DETACH geo",
+    "CREATE TABLE memory.shared AS SELECT 1",
+    "INSTALL '{folder}/absent.duckdb_extension'",
+    "LOAD '{folder}/absent.duckdb_extension'",
+    "SET enable_external_access = true",
+    "SET GLOBAL threads = 1",
+    "RESET lock_configuration",
+    "PRAGMA enable_profiling",
+    "CALL enable_logging('QueryLog')",
+    "CREATE SECRET s (TYPE http, BEARER_TOKEN 'made-up')",
+    "CREATE OR REPLACE TEMPORARY SECRET s (TYPE http, BEARER_TOKEN 'made-up')",
+    "SELECT * FROM duckdb_secrets()",
+    "SELECT __sqlclust_hclust_run(NULL, NULL, NULL)",
+    "SELECT * FROM odbc_sources()",
+]
+WRITES = [
+    "INSERT INTO customers (id, name) VALUES (9, 'x')",
+    "WITH one AS (SELECT 1) DELETE FROM sales.targets",
+    "UPDATE customers SET visits = 0",
+    "CREATE TABLE t (x INTEGER)",
+    "DROP VIEW regulars",
+    "COMMENT ON TABLE customers IS 'x'",
+    "BEGIN READ WRITE; TRUNCATE geodata",
+    "SET default_transaction_read_only = off; CREATE SCHEMA more",
+]
+
+
+@pytest.mark.parametrize("target", ["server", "writable"])
+def test_nothing_outside_the_database_is_reachable(request, target, connect, psycopg, tmp_path):
+    served = request.getfixturevalue(target)
+    path = next(word for word in psutil.Process(served.pid).cmdline() if word.endswith(".duckdb"))
+    (tmp_path / "private.csv").write_text("x\n1\n")
+    connection = connect(served)
+    for statement in OUTSIDE:
+        with pytest.raises(psycopg.Error) as caught:
+            connection.execute(statement.format(csv=tmp_path / "private.csv", folder=tmp_path, served=path))
+        assert caught.value.sqlstate[:2] in ("42", "3F"), statement
+    assert [entry.name for entry in tmp_path.iterdir()] == ["private.csv"]
+
+
+@pytest.mark.parametrize("statement", WRITES)
+def test_read_only_by_default(client, psycopg, statement):
+    with pytest.raises(psycopg.errors.ReadOnlySqlTransaction, match="--write"):
+        client.execute(statement)
+
+
+def test_a_refused_name_is_harmless_as_text(client):
+    text = "read_blob('x'); COPY t TO 'y'"
+    assert client.execute("SELECT %s AS query", [text]).fetchone() == (text,)
+
+
+def test_listens_on_loopback_only(server):
+    listening = [c.laddr.ip for c in psutil.Process(server.pid).net_connections() if c.status == "LISTEN"]
+    assert listening == ["127.0.0.1"]
+
+
+@pytest.mark.parametrize("wrong", [{"password": "guess"}, {"user": "postgres"}])
+def test_a_wrong_login_is_refused(server, connect, psycopg, wrong):
+    with pytest.raises(psycopg.OperationalError, match="password authentication failed"):
+        connect(server, **wrong)
+
+
+def test_elsewhere_needs_tls(cli, tmp_path):
+    # Refused before anything is opened, so the file need not exist and nothing listens.
+    assert "needs TLS" in cli("serve", "absent.duckdb", "--host", "0.0.0.0", code=2).stderr
+    assert "no database file" in cli("serve", "absent.duckdb", code=3).stderr
+
+
+def test_tls_and_a_generated_password(served_file, tmp_path, connect, psycopg):
+    if not shutil.which("openssl"):
+        pytest.skip("openssl is not installed")
+    cert, key = tmp_path / "cert.pem", tmp_path / "key.pem"
+    request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=127.0.0.1"
+    subprocess.run(
+        ["openssl", *request.split(), "-out", cert, "-keyout", key], check=True, capture_output=True
+    )
+    with serving(served_file, "--tls-cert", cert, "--tls-key", key, password="") as served:
+        assert len(served.password) == 32
+        connection = connect(served, sslmode="verify-full", sslrootcert=cert)
+        assert len(connection.execute("SELECT * FROM range(100000)").fetchall()) == 100_000
+        with pytest.raises(psycopg.OperationalError, match="requires TLS"):
+            connect(served, sslmode="disable")
