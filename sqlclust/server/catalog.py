@@ -13,7 +13,8 @@ from typing import Any
 
 from duckdb import DuckDBPyConnection
 
-from sqlclust.binding.macros import SQL_FOLDER, quote_name
+from sqlclust.binding.macros import SQL_FOLDER
+from sqlclust.features.sql_text import quote_name
 from sqlclust.functions import catalogue
 from sqlclust.server.engine import Engine, Result
 from sqlclust.server.errors import PgError

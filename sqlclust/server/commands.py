@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from sqlclust.binding.macros import quote_name, quote_text
+from sqlclust.features.sql_text import quote_name, quote_text
 from sqlclust.server.engine import Result, done
 from sqlclust.server.errors import NOT_SUPPORTED, SYNTAX, PgError
 from sqlclust.server.language.statements import QUERY, verb_of

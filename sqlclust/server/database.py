@@ -12,7 +12,7 @@ import duckdb
 from duckdb import DuckDBPyConnection
 
 from sqlclust.binding.connection import register
-from sqlclust.binding.macros import quote_name, quote_text
+from sqlclust.features.sql_text import quote_name, quote_text
 from sqlclust.server.catalog import Catalog
 from sqlclust.server.errors import log
 from sqlclust.server.language.guard import Guard

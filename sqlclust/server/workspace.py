@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from duckdb import DuckDBPyConnection
 
-from sqlclust.binding.macros import quote_name, quote_text
+from sqlclust.features.sql_text import quote_name, quote_text
 from sqlclust.server.catalog import CatalogView
 from sqlclust.server.database import Database
 from sqlclust.server.engine import Engine

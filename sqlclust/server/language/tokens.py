@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from enum import Enum, auto
 from typing import NamedTuple
 
-from sqlclust.binding.macros import quote_name, quote_text
+from sqlclust.features.sql_text import quote_name, quote_text
 from sqlclust.server.errors import SYNTAX, PgError
 
 
