@@ -21,7 +21,7 @@ from sqlclust.functions.common import (
 )
 from sqlclust.functions.declaration import Function, Output, Parameter, Result
 from sqlclust.functions.kinds import Choice, Integer, Kind, Number
-from sqlclust.functions.kmeans import require_means
+from sqlclust.functions.kmeans import check_kmeans
 from sqlclust.runtime.arrays import Array
 from sqlclust.runtime.errors import SqlclustError
 from sqlclust.runtime.memory import require_memory
@@ -37,7 +37,7 @@ class Range(Kind):
 
 
 def check_ensemble(args: Arguments) -> None:
-    require_means(args, "Run hclust with several settings, and give their labels to consensus.")
+    check_kmeans(args, "Run hclust with several settings, and give their labels to consensus.")
 
 
 def run_ensemble(table: Table, args: Arguments) -> Result:

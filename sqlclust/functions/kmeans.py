@@ -34,7 +34,7 @@ if TYPE_CHECKING:
 _METRICS = [name for name, kind in METRICS.items() if kind <= kinds.HAVERSINE]
 
 
-def require_means(args: Arguments, instead: str = "Use kmedoids or hclust.") -> None:
+def check_kmeans(args: Arguments, instead: str = "Use kmedoids or hclust.") -> None:
     if args.metric not in _METRICS:
         raise SqlclustError(
             f"metric must be one of {', '.join(map(repr, _METRICS))}; got '{args.metric}'. {instead}"
@@ -101,7 +101,7 @@ FUNCTIONS = (
         "FROM kmeans('iris', 'sepal_length, sepal_width, petal_length, petal_width', 3)\n"
         "GROUP BY cluster ORDER BY cluster",
         run=run_kmeans,
-        check=require_means,
+        check=check_kmeans,
         warmup=("FROM kmeans('t', 'e', 10)",),
     ),
 )
