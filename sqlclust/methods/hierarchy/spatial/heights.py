@@ -6,7 +6,7 @@ import numpy as np
 
 from sqlclust.geometry.metric import Metric
 from sqlclust.methods.hierarchy.spatial.clusters import HIGH, LOW, Merges
-from sqlclust.methods.hierarchy.spatial.means import mean_bounds, mean_distance
+from sqlclust.methods.hierarchy.spatial.means import LEVEL_COST, mean_bounds, mean_distance
 from sqlclust.methods.hierarchy.spatial.members import COUNT, Members, Scratch
 from sqlclust.runtime.arrays import Array, Floats, Ints
 from sqlclust.runtime.jit import kernel
@@ -33,7 +33,10 @@ def settle_heights(
         if level == _EXACT:
             parts = np.minimum(pairs // _PAIRS_PER_TASK + 1, _MOST_PARTS).astype(np.int64)
         else:
-            pairs, parts = np.minimum(pairs, _PAIRS_PER_CALL * 16.0**level), np.ones(len(steps), np.int64)
+            pairs, parts = (
+                np.minimum(pairs, _PAIRS_PER_CALL * LEVEL_COST**level),
+                np.ones(len(steps), np.int64),
+            )
         owner = np.repeat(np.arange(len(steps)), parts)
         part = np.arange(len(owner)) - (np.cumsum(parts) - parts)[owner]
         task = np.cumsum((pairs / parts + _PAIRS_PER_CALL)[owner]) // _PAIRS_PER_TASK

@@ -27,6 +27,8 @@ from sqlclust.runtime.twin import formula, lean
 
 # Up to this many pairs, summing them costs no more than bounding them.
 _FEW_PAIRS = 400
+# About how many times more pairs of branches each level of bounds takes than the one before.
+LEVEL_COST = 6.0
 _CHUNK = 1024
 _DIAMETER_KM = 2 * EARTH_RADIUS_KM
 
@@ -155,13 +157,14 @@ def mean_bounds(
 ) -> tuple[float, float]:
     """Bounds that are closer at each level; (0, inf) once the exact mean is the better buy."""
     pairs = float(members.family[a, COUNT]) * members.family[b, COUNT]
-    if pairs <= _FEW_PAIRS * 9.0**level:
+    if pairs <= _FEW_PAIRS * LEVEL_COST**level:
         return 0.0, np.inf
-    blur = (members.cells[a, SPREAD] + members.cells[b, SPREAD]) / (2 * 5.0 ** (level + 1))
+    dimensions = 2 if members.kind == HAVERSINE else min(max(members.columns, 2), 5)
+    blur = (members.cells[a, SPREAD] + members.cells[b, SPREAD]) / (8 * LEVEL_COST ** (level / dimensions))
     a_count = gather(members, a, blur, False, a, scratch.sides[0], scratch)
     b_count = gather(members, b, blur, False, a, scratch.sides[1], scratch)
     # With grids the exact mean costs as the border between the two does: the root of their points.
-    budget = min(pairs / 8, 2000 * pairs**0.25 if len(members.grids) else np.inf)
+    budget = min(pairs / 6, 2000 * pairs**0.25 if len(members.grids) else np.inf)
     if not 0 < a_count * b_count <= budget:
         return 0.0, np.inf
     low = _side_sum(members, a_count, b_count, 0.0, scratch, norm)
