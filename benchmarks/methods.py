@@ -1,0 +1,85 @@
+"""Density methods, library-backed methods and the scores, through SQL, beside their peers on arrays."""
+
+from functools import partial
+
+import kmedoids
+import numpy as np
+from sklearn import cluster, metrics
+from sklearn.mixture import GaussianMixture
+
+from benchmarks.harness import blobs, compare, connect_with, peak_megabytes, seconds, sql_seconds
+
+
+def race(data: np.ndarray, call: str, peer: str, work, labels: np.ndarray | None = None) -> None:
+    """`work` takes the array. Each side gets a second run, in case the first compiles."""
+    connection = connect_with(data if labels is None else np.column_stack([data, labels]))
+    if labels is not None:
+        connection.execute(f"ALTER TABLE t RENAME c{data.shape[1]} TO cluster")
+    ours = min(sql_seconds(connection, call, 3, 1) for _ in range(2))
+    title = call.replace("'t', '*', ", "").replace("('t', '*')", "")
+    compare(f"{title}, {len(data):,} x {data.shape[1]}", ours, peer, seconds(partial(work, data), 2, 20))
+
+
+def dbscan(rows: int, columns: int, eps: float) -> None:
+    peer = cluster.DBSCAN(eps, n_jobs=-1).fit_predict
+    race(blobs(rows, columns), f"dbscan('t', '*', eps => {eps})", "scikit-learn", peer)
+
+
+def hdbscan(rows: int, columns: int, size: int) -> None:
+    import fast_hdbscan
+
+    peer = fast_hdbscan.HDBSCAN(min_cluster_size=size).fit_predict
+    race(blobs(rows, columns), f"hdbscan('t', '*', min_size => {size})", "fast_hdbscan", peer)
+
+
+def silhouette(columns: int, k: int) -> None:
+    data = blobs(30_000, columns)
+    labels = cluster.KMeans(k, random_state=0).fit_predict(data) + 1
+    peer = partial(metrics.silhouette_samples, labels=labels)
+    race(data, "silhouette('t', '*')", f"scikit-learn, {k} clusters", peer, labels)
+
+
+def libraries() -> None:
+    def pam(rows: np.ndarray) -> object:
+        return kmedoids.fasterpam(metrics.pairwise_distances(rows), 20, random_state=0)
+
+    race(blobs(10_000, 8), "kmedoids('t', '*', k => 20)", "kmedoids", pam)
+    for columns in (2, 16):
+        mixture = GaussianMixture(20, random_state=0).fit_predict
+        race(blobs(100_000, columns), "gmm('t', '*', k => 20)", "scikit-learn", mixture)
+    birch = cluster.Birch(n_clusters=20).fit_predict
+    race(blobs(100_000, 2), "birch('t', '*', k => 20, threshold => 0.5)", "scikit-learn", birch)
+    race(blobs(100_000, 2), "birch('t', '*', k => 20)", "scikit-learn", birch)
+    race(blobs(5_000, 2), "optics('t', '*')", "scikit-learn", cluster.OPTICS().fit_predict)
+
+
+def million() -> None:
+    connection = connect_with(blobs(1_000_000, 2))
+    connection.execute("CREATE TABLE labelled AS FROM kmeans('t', '*', 20)")
+    connection.execute("CREATE TABLE reference AS FROM labelled LIMIT 100000")
+    for call in (
+        "cluster_quality('labelled', 'c0, c1')",
+        "choose_k('t', '*', 'ward')",
+        "choose_k('t', '*', 'kmeans')",
+        "describe_clusters('labelled', 'c0, c1')",
+        "cluster_rules('labelled', 'c0, c1')",
+        "assign_clusters('t', '*', 'reference')",
+        "dbscan('t', '*', 0.5)",
+        "hdbscan('t', '*', 50)",
+        "kmedoids('t', '*', 20, 'clara')",
+        "cobweb('t', '*')",
+    ):
+        times: list[float] = []
+        rise = peak_megabytes(lambda: times.append(sql_seconds(connection, call, 2, 2)))  # noqa: B023
+        compare(f"{call}, 1,000,000 x 2", times[0], note=f"memory +{rise:,.0f} MB")
+
+
+CASES = {
+    "dbscan": lambda: [dbscan(200_000, 2, eps) for eps in (0.03, 0.1)] + [dbscan(50_000, 16, 3.5)],
+    "hdbscan": lambda: [hdbscan(200_000, 2, size) for size in (5, 50)] + [hdbscan(50_000, 16, 5)],
+    "dbscan-wide": partial(dbscan, 200_000, 16, 3.0),
+    "hdbscan-wide": partial(hdbscan, 200_000, 16, 5),
+    "silhouette": lambda: [silhouette(*case) for case in ((2, 20), (16, 2), (128, 2))],
+    "libraries": libraries,
+    "million": million,
+}
