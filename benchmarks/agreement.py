@@ -43,7 +43,9 @@ def main() -> None:
     print_row("set", "k", *calls)
     print_row("---", *["---:"] * (len(calls) + 1))
     given, chosen, found_k = [], [], []
-    for name, k in connection.execute("SELECT dataset, max(label) FROM sets GROUP BY 1 ORDER BY 1").fetchall():
+    for name, k in connection.execute(
+        "SELECT dataset, max(label) FROM sets GROUP BY 1 ORDER BY 1"
+    ).fetchall():
         connection.execute("CREATE OR REPLACE TABLE t AS FROM sets WHERE dataset = ?", [name])
         rows = np.stack(connection.execute("SELECT features FROM t").fetchnumpy()["features"])
         eps = float(np.quantile(NearestNeighbors(n_neighbors=4).fit(rows).kneighbors()[0][:, -1], 0.95))

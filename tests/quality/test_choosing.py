@@ -54,7 +54,7 @@ def test_auto_on_few_distinct_rows(con, values, expected):
     assert con.execute("SELECT max(cluster) FROM hclust('t', 'x', k => 'auto')").fetchone() == (expected,)
 
 
-@pytest.mark.parametrize("method", ["ward", "kmedoids", "gmm", "birch"])
+@pytest.mark.parametrize("method", ["ward", "kmeans", "kmedoids", "gmm", "birch"])
 def test_choose_k_scores_what_the_method_gives_and_agrees_with_auto(con, method):
     groups(con, 4, size=30)
     name, options = ("hclust", "method => 'ward',") if method == "ward" else (method, "")
