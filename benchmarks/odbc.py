@@ -113,7 +113,11 @@ def memory() -> None:
             ):
                 command, peaks = [sys.executable, "-c", PEAK, database, f"CALL {statement}"], []
                 time = seconds(lambda: peaks.append(subprocess.check_output(command)), 1)  # noqa: B023
-                compare(f"{statement[5:11]} {rows:,} x 6", time, note=f"peak {int(peaks[0]) / 1024:.0f} MB")
+                compare(
+                    f"{statement[5:11]} {rows:,} x 6",
+                    time,
+                    note=f"peak {int(peaks[0].split()[-1]) / 1024:.0f} MB",
+                )
 
 
 CASES = {"import": imports, "export": exports, "memory": memory}

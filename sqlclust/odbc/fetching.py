@@ -1,8 +1,9 @@
 """Reading a remote result as Arrow batches, without a Python object for each value."""
 
 import ctypes
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from mmap import mmap
 from typing import Any
 
 import numpy as np
@@ -16,11 +17,10 @@ from sqlclust.odbc.result_types import ResultColumn
 from sqlclust.runtime.arrays import Array, Ints
 from sqlclust.runtime.errors import SqlclustError
 
-_BLOCK_ROWS = 4096
-_BLOCK_BYTES = 32 * 2**20
-_COLUMN_BYTES = (
-    4_000_000  # NumPy asks for huge pages above this, and clearing them costs more than a small job
-)
+Batches = Generator[list[pa.Array], None, None]
+
+_BLOCK_ROWS = 8192
+_BLOCK_BYTES = 64 * 2**20
 _PIECE_BYTES = 2**16
 _ROW_STATUSES, _ROWS_FETCHED, _ROWS_AT_ONCE = 25, 26, 27  # attributes of a statement
 _ROW_FAILED = 5
@@ -35,41 +35,53 @@ class TooLongError(Exception):
     """A value outgrew its buffer. Microsoft's driver cannot go back for the rest of it."""
 
 
-def in_blocks(handle: Any, columns: Sequence[ResultColumn]) -> Iterator[list[pa.Array]]:
+class InBlocks:
     """The driver fills thousands of rows in each call, while the block before is decoded."""
-    widths = [(column.width + 1) * np.dtype(_UNITS[column.c_type]).itemsize for column in columns]
-    rows = max(1, min(_BLOCK_ROWS, _BLOCK_BYTES // sum(widths), _COLUMN_BYTES // max(widths)))
-    values = [np.empty((rows, column.width + 1), _UNITS[column.c_type]) for column in columns]
-    sizes = np.empty((len(columns), rows), np.intp)
-    statuses, fetched = np.zeros(rows, np.uint16), ctypes.c_size_t()
-    handles.set_attribute(handle, _ROWS_AT_ONCE, rows)
-    handles.set_attribute(handle, _ROW_STATUSES, statuses.ctypes.data)
-    handles.set_attribute(handle, _ROWS_FETCHED, ctypes.addressof(fetched))
-    for number, (column, room, size) in enumerate(zip(columns, values, sizes, strict=True), 1):
-        handles.bind_column(
-            handle, number, column.c_type, room.ctypes.data, room.strides[0], size.ctypes.data
-        )
 
-    def next_block() -> list[tuple[Array, Ints]]:
+    def __init__(self, columns: Sequence[ResultColumn]) -> None:
+        units = [np.dtype(_UNITS[column.c_type]) for column in columns]
+        widths = [(column.width + 1) * unit.itemsize for column, unit in zip(columns, units, strict=True)]
+        rows = max(1, min(_BLOCK_ROWS, _BLOCK_BYTES // sum(widths)))
+        # Most of this room is never touched. NumPy would ask for huge pages, and so have all of it cleared.
+        rooms = [
+            np.frombuffer(mmap(-1, rows * width), unit) for width, unit in zip(widths, units, strict=True)
+        ]
+        self._bound = [
+            (column, room.reshape(rows, -1), np.empty(rows, np.intp))
+            for column, room in zip(columns, rooms, strict=True)
+        ]
+        self._statuses, self._fetched = np.zeros(rows, np.uint16), ctypes.c_size_t()
+
+    def batches(self, handle: Any) -> Batches:
+        handles.set_attribute(handle, _ROWS_AT_ONCE, len(self._statuses))
+        handles.set_attribute(handle, _ROW_STATUSES, self._statuses.ctypes.data)
+        handles.set_attribute(handle, _ROWS_FETCHED, ctypes.addressof(self._fetched))
+        for number, (column, room, sizes) in enumerate(self._bound, 1):
+            handles.bind_column(
+                handle, number, column.c_type, room.ctypes.data, room.strides[0], sizes.ctypes.data
+            )
+        try:
+            with ThreadPoolExecutor(1) as fetcher:
+                coming = fetcher.submit(self._next_block, handle)
+                while block := coming.result():
+                    coming = fetcher.submit(self._next_block, handle)
+                    yield [_from_block(*part) for part in block]
+        except pyodbc.Error as fault:
+            raise (TooLongError() if fault.args[0] == _CUT_SHORT else fault) from None
+        finally:  # the statement may outlive the buffers
+            handles.free(handle, _UNBIND)
+            handles.set_attribute(handle, _ROW_STATUSES, 0)
+            handles.set_attribute(handle, _ROWS_FETCHED, 0)
+
+    def _next_block(self, handle: Any) -> list[tuple[ResultColumn, Array, Ints]]:
         if handles.fetch(handle) == NO_DATA:
             return []
-        count = fetched.value
-        if (statuses[:count] == _ROW_FAILED).any():
+        count = self._fetched.value
+        if (self._statuses[:count] == _ROW_FAILED).any():
             raise handles.diagnosis(handle)
-        return [_copied(c, v[:count], s[:count]) for c, v, s in zip(columns, values, sizes, strict=True)]
-
-    try:
-        with ThreadPoolExecutor(1) as fetcher:
-            coming = fetcher.submit(next_block)
-            while block := coming.result():
-                coming = fetcher.submit(next_block)
-                yield [_from_block(column, *part) for column, part in zip(columns, block, strict=True)]
-    except pyodbc.Error as fault:
-        raise (TooLongError() if fault.args[0] == _CUT_SHORT else fault) from None
-    finally:  # the buffers go before the statement does
-        handles.free(handle, _UNBIND)
-        handles.set_attribute(handle, _ROW_STATUSES, 0)
-        handles.set_attribute(handle, _ROWS_FETCHED, 0)
+        return [
+            (column, *_copied(column, room[:count], sizes[:count])) for column, room, sizes in self._bound
+        ]
 
 
 def _copied(column: ResultColumn, values: Array, sizes: Ints) -> tuple[Array, Ints]:
@@ -86,39 +98,45 @@ def _from_block(column: ResultColumn, values: Array, sizes: Ints) -> pa.Array:
     return _array(column, units, sizes)
 
 
-def value_by_value(handle: Any, columns: Sequence[ResultColumn]) -> Iterator[list[pa.Array]]:
+class ValueByValue:
     """Slower, but a value may have any length."""
-    piece, size = ctypes.create_string_buffer(_PIECE_BYTES), ctypes.c_ssize_t()
-    view, size_address = memoryview(piece), ctypes.addressof(size)
 
-    def read(number: int, column: ResultColumn, data: bytearray) -> int:
+    def __init__(self, columns: Sequence[ResultColumn]) -> None:
+        self._columns = columns
+        self._piece, self._size = ctypes.create_string_buffer(_PIECE_BYTES), ctypes.c_ssize_t()
+
+    def batches(self, handle: Any) -> Batches:
+        more = True
+        while more:
+            datas, sizes = [bytearray() for _ in self._columns], list[list[int]]()
+            while len(sizes) < _BLOCK_ROWS and sum(map(len, datas)) < _BLOCK_BYTES // 8:
+                if not (more := handles.fetch(handle) != NO_DATA):
+                    break
+                sizes.append([self._read(handle, index, data) for index, data in enumerate(datas)])
+            by_column = np.array(sizes, np.intp).reshape(-1, len(datas)).T
+            yield [
+                _array(column, np.frombuffer(data, _UNITS[column.c_type]), its_sizes)
+                for column, data, its_sizes in zip(self._columns, datas, by_column, strict=True)
+            ]
+
+    def _read(self, handle: Any, index: int, data: bytearray) -> int:
+        """Adds the value to `data`, and gives its size."""
+        column, piece = self._columns[index], memoryview(self._piece)
         start, room = len(data), _PIECE_BYTES - _TERMINATOR_BYTES.get(column.c_type, 0)
         while True:
-            handles.get_data(handle, number, column.c_type, piece, _PIECE_BYTES, size_address)
+            handles.get_data(
+                handle, index + 1, column.c_type, self._piece, _PIECE_BYTES, ctypes.byref(self._size)
+            )
+            size = self._size.value
             if not column.width:
-                data += view[: 4 if column.c_type == C_FLOAT else 8]
-                return size.value
-            if size.value == NULL_DATA:
-                return NULL_DATA
-            if 0 <= size.value <= room:
-                data += view[: size.value]
+                data += piece[: 4 if column.c_type == C_FLOAT else 8]
+                return size
+            if size == NULL_DATA:
+                return size
+            if 0 <= size <= room:
+                data += piece[:size]
                 return len(data) - start
-            data += view[:room]
-
-    more = True
-    while more:
-        datas, sizes = [bytearray() for _ in columns], list[list[int]]()
-        while len(sizes) < _BLOCK_ROWS and sum(map(len, datas)) < _BLOCK_BYTES // 4:
-            if not (more := handles.fetch(handle) != NO_DATA):
-                break
-            sizes.append([read(index + 1, column, datas[index]) for index, column in enumerate(columns)])
-        by_column = np.array(sizes, np.intp).reshape(-1, len(columns)).T
-        yield (
-            [
-                _array(column, np.frombuffer(data, _UNITS[column.c_type]), its_sizes)
-                for column, data, its_sizes in zip(columns, datas, by_column, strict=True)
-            ]
-        )
+            data += piece[:room]
 
 
 def empty_batch(columns: Sequence[ResultColumn]) -> list[pa.Array]:

@@ -3,13 +3,14 @@
 import re
 from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
+from itertools import chain
 from typing import Any
 
 import duckdb
 from duckdb import DuckDBPyConnection
 
 from sqlclust.odbc.browsing import columns_of
-from sqlclust.odbc.fetching import TooLongError, empty_batch, in_blocks, value_by_value
+from sqlclust.odbc.fetching import InBlocks, TooLongError, ValueByValue, empty_batch
 from sqlclust.odbc.link import Link
 from sqlclust.odbc.names import Name, parse_name, quoted, shown
 from sqlclust.odbc.result_types import ResultColumn, describe
@@ -86,25 +87,26 @@ def _download(link: Link, query: str) -> tuple[list[ResultColumn], Spool]:
             columns = describe(cursor.execute(probe))
         query = link.dialect.exact(query, [column.remote_type for column in columns])
     with suppress(TooLongError):
-        return _read(link, query, columns, in_blocks)
+        return _read(link, query, columns, InBlocks)
     link.connection.rollback()
-    return _read(link, query, columns, value_by_value)
+    return _read(link, query, columns, ValueByValue)
 
 
 def _read(
-    link: Link, query: str, columns: list[ResultColumn] | None, batches: Callable[..., Any]
+    link: Link, query: str, columns: list[ResultColumn] | None, way: type[InBlocks | ValueByValue]
 ) -> tuple[list[ResultColumn], Spool]:
     checkpoint("reading")
     spool = Spool()
     with closing(link.dialect.pages(query, spool.row_bytes)) as pages:
-        for cursor in pages:
-            columns = columns or describe(cursor)
-            with closing(batches(cursor.hstmt, columns)) as stream:
-                for batch in stream:
+        first = next(pages)
+        columns = columns or describe(first)
+        spool.write(empty_batch(columns))  # gives an empty result its columns
+        reader = way(columns)
+        for cursor in chain([first], pages):
+            with closing(reader.batches(cursor.hstmt)) as batches:
+                for batch in batches:
                     spool.write(batch)
                     checkpoint(f"{spool.rows:,} rows read")
-    assert columns
-    spool.write(empty_batch(columns))  # gives an empty result its columns
     return columns, spool
 
 
