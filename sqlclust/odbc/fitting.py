@@ -70,14 +70,19 @@ class Whole(Fit):
 @dataclass
 class Floating(Fit):
     type: str
+    as_text: bool = False
 
     def convert(self, text: str, local_type: str) -> str:
+        if local_type == self.type:
+            return _only(
+                text if self.as_text else f"{text}::{self.type}::DOUBLE", f"NOT contains({text}, 'inf')"
+            )
         text = _as_number(text, local_type)
         number = f"TRY_CAST({text} AS {self.type})"
         tests = f"isfinite({number}) AND ({number} <> 0 OR TRY_CAST({text} AS DOUBLE) = 0)"
         if _is_integer(local_type):  # as likely an identifier as a measure
             tests += f" AND TRY_CAST({number} AS HUGEINT) = TRY_CAST({text} AS HUGEINT)"
-        return _only(f"{number}::DOUBLE", tests)
+        return _only(f"{number}::{'VARCHAR' if self.as_text else 'DOUBLE'}", tests)
 
 
 @dataclass

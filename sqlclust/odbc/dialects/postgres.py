@@ -17,8 +17,9 @@ _FIXED: dict[str, fitting.Fit] = {
     "int4": fitting.Whole.of_bits(32),
     "int8": fitting.Whole.of_bits(64),
     "money": fitting.Exact(19, 2),
-    "float4": fitting.Floating("FLOAT"),
-    "float8": fitting.Floating("DOUBLE"),
+    # The driver would write a double out as text anyway, and more slowly.
+    "float4": fitting.Floating("FLOAT", as_text=True),
+    "float8": fitting.Floating("DOUBLE", as_text=True),
     "date": fitting.Day(),
     "time": fitting.TimeOfDay(),
     "timestamp": fitting.Moment(),
