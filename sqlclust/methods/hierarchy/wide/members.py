@@ -24,7 +24,7 @@ _BAND = 64
 
 
 class Members(NamedTuple):
-    """A cluster large enough to be sure of a row of `memory` keeps its distance to every point, as last measured.
+    """Each large cluster keeps a row of `memory`: its distance to every point, as last measured.
 
     One that grows a few points at a time would otherwise be measured whole again and again.
     """
