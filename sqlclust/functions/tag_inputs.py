@@ -1,0 +1,163 @@
+"""What the tag functions share: their parameters, the rows of (item, tag), and the source of meaning."""
+
+from collections import defaultdict
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pyarrow as pa
+
+from sqlclust.features.arrow import from_numpy, from_text
+from sqlclust.features.duplicates import collapse
+from sqlclust.features.matrix import plan_encodings, read_matrix
+from sqlclust.features.table import Table
+from sqlclust.features.tags import read_tags
+from sqlclust.functions.arguments import Arguments
+from sqlclust.functions.common import SOURCE
+from sqlclust.functions.declaration import Output, Parameter
+from sqlclust.functions.kinds import Choice, ColumnName, Integer, Number, SideTable
+from sqlclust.runtime.arrays import Array, Floats, Ints
+from sqlclust.runtime.errors import SqlclustError
+from sqlclust.runtime.memory import require_memory
+
+if TYPE_CHECKING:
+    from sqlclust.methods.tags.meaning import Meaning
+    from sqlclust.methods.tags.tagging import Tagging
+    from sqlclust.methods.tags.vectors import Comparer
+
+TAGGED = (
+    SOURCE,
+    Parameter("item", ColumnName(), "The column that names what is tagged.", "item"),
+    Parameter("tag", ColumnName(), "The column of tags, or of lists of tags.", "tag"),
+)
+SIMILARITY_OPTIONS = (
+    Parameter(
+        "w",
+        Number(0, 1),
+        "The weight of co-occurrence against meaning: 0.5 with a source of meaning, else 1.",
+    ),
+    Parameter("top", Integer(), "How many of the most used tags are attributes.", 100),
+    Parameter("meaning", Choice("wordnet"), "Takes meaning from WordNet's English nouns."),
+    Parameter("hierarchy", SideTable(), "Takes meaning from a table with the columns `child` and `parent`."),
+    Parameter("embeddings", SideTable(), "Takes meaning from a table of `tag` and a list of numbers."),
+)
+ITEM = Output("item", "BIGINT", "The item, in the type of its column.", lookup=("item",))
+TAG = Output("tag", "VARCHAR", "The tag, normalised.")
+
+EXAMPLE = (
+    "WITH photos(photo, tags) AS (VALUES\n"
+    "    (1, ['sea', 'beach']), (2, ['Sea', 'beach', 'sand']), (3, ['sea', 'boat']), (4, ['sea']),\n"
+    "    (5, ['dog', 'pet']), (6, ['cat', 'pet']), (7, ['dog', 'pet']))\n"
+)
+WARMUP = "WITH tagged AS (SELECT id // 30 AS item, id % 199 AS tag FROM t)"
+_SOURCES = ("meaning", "hierarchy", "embeddings")
+_NAME_ONE = "meaning => 'wordnet', hierarchy => 'a table' or embeddings => 'a table'"
+
+
+def pooling_parameter(default: str) -> Parameter:
+    text = (
+        "How an item's tags make its vector: `max` takes their highest similarity to each attribute, as "
+        "published; `sum` adds them up at equal length, and clusters better."
+    )
+    return Parameter("pooling", Choice("sum", "max"), text, default)
+
+
+def check_meaning(args: Arguments) -> None:
+    named = list(filter(args.given, _SOURCES))
+    if len(named) > 1:
+        raise SqlclustError(f"give one source of meaning; got {' and '.join(named)}.")
+    if not named and args.given("w") and args.w < 1:
+        raise SqlclustError(f"w => {args.w:g} blends in meaning, so name its source: {_NAME_ONE}.")
+    if args.meaning:
+        from sqlclust.methods.tags.wordnet import find_wordnet
+
+        find_wordnet()
+
+
+def read_tagging(table: Table, args: Arguments, items: Ints | None = None) -> tuple["Tagging", Ints]:
+    """With a row of each item. Items rise with their values, and a row without one is left out."""
+    from sqlclust.methods.tags.tagging import Tagging
+
+    items = table.codes(args.item) if items is None else items
+    item_rows = np.zeros(items.max(initial=-1) + 2, np.int64)
+    item_rows[items] = np.arange(table.size)
+    rows, tags, names = read_tags(table, args.tag)
+    items = items[rows]
+    if (items < 0).any():
+        items, tags = items[items >= 0], tags[items >= 0]
+    return Tagging.of(items, tags, len(item_rows) - 1, names), item_rows[:-1]
+
+
+def tag_column(tagging: "Tagging", tags: Array) -> pa.Array:
+    return from_text(tagging.names).take(from_numpy(tags, tags < 0))
+
+
+def comparer_of(tagging: "Tagging", args: Arguments) -> "Comparer":
+    from sqlclust.methods.tags.vectors import Comparer
+
+    return Comparer(tagging, args.top, args.w if args.given("w") else 0.5, _meaning_of(tagging, args))
+
+
+def profiles_of(tagging: "Tagging", args: Arguments, items: int) -> Floats:
+    """Each tag's vector, if there is also room for that many items'."""
+    rows, top = len(tagging.names) + items, min(args.top, len(tagging.names))
+    require_memory(8 * rows * top, f"holding {rows:,} vectors of {top:,} attributes", "Lower top.")
+    return comparer_of(tagging, args).profiles(args.pooling)
+
+
+def _meaning_of(tagging: "Tagging", args: Arguments) -> "Meaning | None":
+    from sqlclust.methods.tags.meaning import by_embeddings, by_hierarchy
+    from sqlclust.methods.tags.wordnet import find_wordnet
+
+    if args.meaning:
+        wordnet = find_wordnet()
+        return by_hierarchy(tagging, list(map(wordnet.senses, tagging.names)), wordnet.parents)
+    if args.given("hierarchy"):
+        parents = _read_hierarchy(args.hierarchy)
+        return by_hierarchy(tagging, [[tag] * (tag in parents) for tag in tagging.names], parents.__getitem__)
+    return (
+        by_embeddings(_read_embeddings(args.embeddings, tagging.names)) if args.given("embeddings") else None
+    )
+
+
+def _named(table: Table, name: str) -> str | None:
+    return next((column for column in table.columns if column.strip().lower() == name), None)
+
+
+def _read_hierarchy(table: Table) -> dict[str, list[str]]:
+    """Each concept's parents. A root may have a row of its own, with NULL or itself as its parent."""
+    child, parent = _named(table, "child"), _named(table, "parent")
+    if child is None or parent is None or table.columns[child].is_list:
+        raise SqlclustError(
+            f"hierarchy needs the columns child (one tag) and parent; it has {', '.join(table.columns)}. "
+            "Rename them in a view or CTE."
+        )
+    children, above = read_tags(table, child), read_tags(table, parent)
+    child_of = dict(zip(children.rows.tolist(), children.codes.tolist(), strict=True))
+    parents: dict[str, set[str]] = defaultdict(set)
+    for row, code in zip(above.rows.tolist(), above.codes.tolist(), strict=True):
+        if row in child_of:
+            parents[children.names[child_of[row]]].add(above.names[code])
+    return {name: sorted(parents[name] - {name}) for name in (*children.names, *above.names)}
+
+
+def _read_embeddings(table: Table, names: list[str]) -> Floats:
+    """A vector for each of `names`: zero if it has none, and the sum of its spellings' if it has several."""
+    lists = [name for name, column in table.columns.items() if column.is_list]
+    texts = [name for name, column in table.columns.items() if column.is_text or column.is_enum]
+    tag = _named(table, "tag") or (texts[0] if len(texts) == 1 else None)
+    if tag is None or len(lists) != 1:
+        raise SqlclustError(
+            f"embeddings needs a column tag and one list of numbers; it has {', '.join(table.columns)}."
+        )
+    rows, codes, known = read_tags(table, tag)
+    position = {name: at for at, name in enumerate(names)}
+    tags = np.array([position.get(name, -1) for name in known], np.int64)[codes]
+    wanted, tags = table.take(rows[tags >= 0]), tags[tags >= 0]
+    if not wanted.size:
+        return np.zeros((len(names), 1))
+    given = read_matrix(wanted, plan_encodings(wanted, lists, "cosine", may_shift=False))
+    order = collapse(given, groups=tags).rows  # a float sum depends on its order
+    order = order[~np.isnan(given.sum(axis=1)[order])]
+    vectors = np.zeros((len(names), given.shape[1]))
+    np.add.at(vectors, tags[order], given[order])
+    return vectors

@@ -1,0 +1,141 @@
+"""tag_similarity, tag_hierarchy and recommend_tags: how tags go together."""
+
+import numpy as np
+
+from sqlclust.features.table import Table
+from sqlclust.functions.arguments import Arguments
+from sqlclust.functions.common import PARTITION_BY
+from sqlclust.functions.declaration import Function, Output, Parameter, Result, Shape
+from sqlclust.functions.kinds import Boolean, Integer, Number
+from sqlclust.functions.pairs import BYTES_PER_PAIR
+from sqlclust.functions.tag_inputs import (
+    EXAMPLE,
+    ITEM,
+    SIMILARITY_OPTIONS,
+    TAG,
+    TAGGED,
+    WARMUP,
+    check_meaning,
+    comparer_of,
+    read_tagging,
+    tag_column,
+)
+from sqlclust.runtime.memory import require_memory
+
+
+def run_similarity(table: Table, args: Arguments) -> Result:
+    tagging, _ = read_tagging(table, args)
+    if not tagging.names:
+        return {"a": [], "b": [], "social": [], "semantic": [], "similarity": []}
+    top = min(args.top, len(tagging.names))
+    require_memory(BYTES_PER_PAIR * top * top, f"listing the pairs of {top:,} tags", "Lower top.")
+    social, semantic, blended = comparer_of(tagging, args).compare(0, top)
+    by_name = np.array(sorted(range(top), key=tagging.names.__getitem__))
+    a, b = (by_name[side] for side in np.triu_indices(top, 1))
+    return {
+        "a": tag_column(tagging, a),
+        "b": tag_column(tagging, b),
+        "social": social[a, b],
+        "semantic": semantic[a, b],
+        "similarity": blended[a, b],
+    }
+
+
+def run_hierarchy(table: Table, args: Arguments) -> Result:
+    from sqlclust.methods.tags.subsumption import broader_tags
+
+    tagging, _ = read_tagging(table, args)
+    edges = np.fromiter(broader_tags(tagging, args.threshold, args.min_items, args.tree), (np.int64, 3))
+    parent, child, together = edges[np.argsort(edges[:, 0], kind="stable")].T
+    return {
+        "parent": tag_column(tagging, parent),
+        "child": tag_column(tagging, child),
+        "confidence": together / tagging.counts[child],
+        "items": together,
+    }
+
+
+def run_recommend(table: Table, args: Arguments) -> Result:
+    from sqlclust.methods.tags.companions import recommend
+    from sqlclust.methods.tags.tagging import places_in_rows
+
+    tagging, item_rows = read_tagging(table, args)
+    if not tagging.names:
+        return {"item": [], "position": [], "tag": [], "score": []}
+    rows = len(item_rows) * min(args.n, len(tagging.names))
+    require_memory(BYTES_PER_PAIR * rows, f"listing {rows:,} recommendations", "Lower n.")
+    best = recommend(tagging, args.n)
+    return {
+        "item": np.repeat(item_rows, np.diff(best.indptr)),
+        "position": places_in_rows(best.indptr) + 1,
+        "tag": tag_column(tagging, best.indices),
+        "score": best.data,
+    }
+
+
+FUNCTIONS = (
+    Function(
+        name="tag_similarity",
+        topic="Tags",
+        summary="Lists each pair of the `top` most used tags, with how close they are in use and meaning.",
+        parameters=(*TAGGED, *SIMILARITY_OPTIONS, PARTITION_BY),
+        columns=(
+            Output("a", "VARCHAR", "The tag that sorts first."),
+            Output("b", "VARCHAR", "The other one."),
+            Output("social", "DOUBLE", "The items with both, over the items of the more used one."),
+            Output("semantic", "DOUBLE", "Their closeness in meaning, 0..1; NULL if either is unknown."),
+            Output("similarity", "DOUBLE", "`w * social + (1 - w) * semantic`, or else `social`."),
+        ),
+        example=f"{EXAMPLE}SELECT a, b, round(social, 2) AS social\n"
+        "FROM tag_similarity('photos', 'photo', 'tags', top => 3)",
+        run=run_similarity,
+        shape=Shape.SUMMARY,
+        check=check_meaning,
+        warmup=(
+            f"{WARMUP}, kinds AS (SELECT tag AS child, 'thing' AS parent FROM tagged) "
+            "FROM tag_similarity('tagged', top => 200, hierarchy => 'kinds')",
+        ),
+    ),
+    Function(
+        name="tag_hierarchy",
+        topic="Tags",
+        summary="Finds which tags are broader than which.",
+        details="A tag is above another if it is on at least `threshold` of the other's items, and not the "
+        "other way round. Edges that a longer path implies are left out.",
+        parameters=(
+            *TAGGED,
+            Parameter("threshold", Number(0, 1, above=True), "The least `confidence`.", 0.8),
+            Parameter("min_items", Integer(), "Tags on fewer items are left out.", 2),
+            Parameter("tree", Boolean(), "Keeps only each child's least used parent.", False),
+            PARTITION_BY,
+        ),
+        columns=(
+            Output("parent", "VARCHAR", "The broader tag."),
+            Output("child", "VARCHAR", "The narrower one."),
+            Output("confidence", "DOUBLE", "The share of the child's items that have the parent."),
+            Output("items", "BIGINT", "How many those are."),
+        ),
+        example=f"{EXAMPLE}FROM tag_hierarchy('photos', 'photo', 'tags')",
+        run=run_hierarchy,
+        shape=Shape.SUMMARY,
+        warmup=(f"{WARMUP} FROM tag_hierarchy('tagged')",),
+    ),
+    Function(
+        name="recommend_tags",
+        topic="Tags",
+        summary="Suggests tags that each item lacks, from those that occur with the tags it has.",
+        details="An item gets fewer than `n` if its tags occur with too few others.",
+        parameters=(*TAGGED, Parameter("n", Integer(), "The most tags for an item.", 5), PARTITION_BY),
+        columns=(
+            ITEM,
+            Output("position", "INTEGER", "1 for the best."),
+            TAG,
+            Output("score", "DOUBLE", "Higher is better. It is not a probability."),
+        ),
+        example=f"{EXAMPLE}SELECT item, position, tag\n"
+        "FROM recommend_tags('photos', 'photo', 'tags', n => 2) WHERE item IN (4, 6)",
+        run=run_recommend,
+        shape=Shape.SUMMARY,
+        warmup=(f"{WARMUP} FROM recommend_tags('tagged')",),
+    ),
+)

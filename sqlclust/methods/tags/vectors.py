@@ -1,0 +1,83 @@
+"""Tags and items as their similarities to the attribute tags, which are the most used ones.
+
+The similarities and the 'max' vectors are those of Giannakidou, Koutsonikola, Vakali and Kompatsiaris (2008).
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from sqlclust.methods.tags.meaning import Meaning
+from sqlclust.methods.tags.products import Rows
+from sqlclust.methods.tags.tagging import Tagging
+from sqlclust.runtime.arrays import Floats
+from sqlclust.runtime.jit import kernel, small_job
+from sqlclust.runtime.parallel import run_blocks
+
+_VALUES_PER_BLOCK = 1 << 19
+
+
+class Similarities(NamedTuple):
+    social: Floats
+    semantic: Floats  # NaN where the meaning of either tag is unknown
+    blended: Floats
+
+
+class Comparer:
+    def __init__(self, tagging: Tagging, top: int, w: float, meaning: Meaning | None) -> None:
+        self.top = min(top, len(tagging.names))
+        self._counts, self._w, self._meaning = tagging.counts, w, meaning
+        self._items_of, self._attributes = tagging.matrix.T.tocsr(), tagging.matrix[:, : self.top]
+
+    def compare(self, start: int, stop: int) -> Similarities:
+        """The tags start..stop, by the attributes."""
+        social = (self._items_of[start:stop] @ self._attributes).toarray()
+        social /= np.maximum(self._counts[start:stop, None], self._counts[: self.top])
+        if self._meaning is None:
+            return Similarities(social, np.broadcast_to(np.nan, social.shape), social)
+        semantic = self._meaning(np.arange(start, stop), self.top)
+        blended = np.where(np.isnan(semantic), social, self._w * social + (1 - self._w) * semantic)
+        return Similarities(social, semantic, blended)
+
+    def profiles(self, pooling: str) -> Floats:
+        """A vector for each tag. For 'sum' it has length 1, so that a rare tag counts as much as any."""
+        profiles = np.empty((len(self._counts), self.top))
+
+        def fill(start: int, stop: int) -> None:
+            blended = self.compare(start, stop).blended
+            profiles[start:stop] = _to_unit_length(np.sqrt(blended)) if pooling == "sum" else blended
+
+        run_blocks(fill, len(profiles), 1 + _VALUES_PER_BLOCK // self.top, stage="comparing tags")
+        return profiles
+
+
+def pool(items: csr_array, profiles: Floats, pooling: str) -> Floats:
+    """A vector for each item, from those of its tags. It is zero for an item without any."""
+    vectors = np.zeros((items.shape[0], profiles.shape[1]))
+    block = 1 + _VALUES_PER_BLOCK // profiles.shape[1]
+
+    def fill_sums(start: int, stop: int) -> None:
+        vectors[start:stop] = _to_unit_length(items[start:stop] @ profiles)
+
+    if pooling == "sum":
+        run_blocks(fill_sums, len(vectors), block, stage="placing items")
+    else:
+        with small_job(items.nnz * profiles.shape[1]):
+            run_blocks(_fill_maxima, len(vectors), block, Rows.of(items), profiles, vectors)
+    return vectors
+
+
+@kernel
+def _fill_maxima(start: int, stop: int, items: Rows, profiles: Floats, vectors: Floats) -> None:
+    for item in range(start, stop):
+        for entry in range(items.offsets[item], items.offsets[item + 1]):
+            tag = items.columns[entry]
+            for column in range(vectors.shape[1]):
+                vectors[item, column] = max(vectors[item, column], profiles[tag, column])
+
+
+def _to_unit_length(vectors: Floats) -> Floats:
+    lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
+    vectors /= np.where(lengths > 0, lengths, 1)[:, None]
+    return vectors

@@ -1,0 +1,25 @@
+view("topics", ({ topics, noun }, panel) => {
+  const { listed, sizes } = REPORT.cuts[REPORT.own];
+  const mostItems = Math.max(...Object.values(topics).flatMap((tags) => tags.map(([, items]) => items)));
+
+  function bar(label, [tag, items, share]) {
+    const percent = 100 * (noun === "tag" ? items / mostItems : share);
+    const figure = noun === "tag" ? whole(items) : percent < 0.5 ? "<1%" : `${Math.round(percent)}%`;
+    const row = element("li", element("bdi", tag), element("small", figure));
+    row.title = counted(items, "item");
+    row.style.cssText = "display: flex; justify-content: space-between; gap: 8px; margin-top: 2px; padding: 0 5px";
+    row.style.background = `linear-gradient(to right, ${colour(label)}44 ${percent}%, transparent ${percent}%)`;
+    return row;
+  }
+
+  const cards = listed.map((label, at) => {
+    const tags = element("ul", ...topics[label].map((tag) => bar(label, tag)));
+    tags.style.maxHeight = "none";
+    const size = element("small", counted(sizes[at], noun));
+    const card = element("div.group", element("h3", badge(label, longName(label)), size), tags);
+    card.style.borderTopColor = colour(label);
+    return card;
+  });
+  panel.note(listedNote(REPORT.own));
+  panel.add(element("div.groups", ...cards));
+});
