@@ -1,9 +1,13 @@
 """How long a page takes to make, to open and to move its cut, and its size. Needs playwright and Chromium."""
 
-import shutil
+import os
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from subprocess import PIPE, Popen
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import sqlclust
 from benchmarks.harness import blobs, compare, connect_with, seconds
@@ -19,14 +23,27 @@ FROM t
 """
 
 
-def measure(call: str) -> None:
+@contextmanager
+def browser_page(folder: str) -> Iterator[Any]:
+    """Started here, since Playwright detaches its browser, which then loses the benchmark's priority."""
     from playwright.sync_api import sync_playwright
 
+    flags = ["--headless", "--disable-gpu", "--disable-background-networking", "--disable-component-update"]
+    flags += ["--no-first-run", "--remote-debugging-port=0", f"--user-data-dir={folder}"]
+    flags += ["--no-sandbox"] * (os.geteuid() == 0)  # or it refuses to start
+    with Popen(["chromium", *flags], stderr=PIPE, text=True) as chromium, sync_playwright() as driver:
+        address = next(line.split()[-1] for line in chromium.stderr if "ws://" in line)
+        try:
+            yield driver.chromium.connect_over_cdp(address).new_page()
+        finally:
+            chromium.terminate()
+
+
+def measure(call: str) -> None:
     connection = connect_with(blobs(ROWS, 2)).execute(MORE_COLUMNS)
-    with TemporaryDirectory() as folder, sync_playwright() as driver:
+    with TemporaryDirectory(ignore_cleanup_errors=True) as folder, browser_page(folder) as page:
         path = Path(folder, "page.html")
         making = seconds(lambda: sqlclust.report(connection, f"FROM {call}", path), repeats=2, budget=8)
-        page = driver.chromium.launch(executable_path=shutil.which("chromium")).new_page()
 
         def until_drawn(start: float) -> float:
             page.wait_for_selector("body[aria-busy=false]")

@@ -99,7 +99,8 @@ def _read_call(work: Workspace, sql: str, call: Call) -> Subject:
         notes.append(note)
     rows, result, key, tree = source, "", given.get("key"), None
     if function.name in TREE_READERS:
-        cuts, tree = read_tree(work, sql, call, source, args)
+        cuts, tree, items = read_tree(work, sql, call, source, args)
+        rows, key = (items, "key") if items else (rows, key)
     else:
         found = f"FROM {call_sql(function.name, source, given)}"
         if function.shape is Shape.PER_ROW:
@@ -110,8 +111,6 @@ def _read_call(work: Workspace, sql: str, call: Call) -> Subject:
             key = None
         shown = sql if function is call.function else call.rewritten(function, {})
         cuts = Cuts.from_column(work.table(result, ["cluster"]), shown)
-    if function.name in ("cut_tree", "hclust_pairs"):
-        rows, key = _tree_items(work, function.name, source, given), "key"
     cols, measure = _features(function, given, work.types(source))
     title = f"{_TITLES.get(function.name, 'Clusters')} of {PurePath(source_name).name}"
     return Subject(
@@ -137,7 +136,7 @@ def _evaluate_arguments(work: Workspace, call: Call) -> tuple[str, str, Argument
     if twice := [name for name in names if names.count(name) > 1]:
         raise SqlclustError(f"{function.name}: {twice[0]} is given twice.")
     select = f"SELECT {', '.join([*(argument.text for argument in call.arguments), 'NULL'])}"
-    raw: dict[str, Any] = dict(zip(names, work.rows(call.scoped(select))[0], strict=False))
+    raw: dict[str, Any] = dict(zip(names, work.rows(f"FROM ({call.scoped(select)})")[0], strict=False))
     name = raw.get(function.parameters[0].name)
     if not isinstance(name, str):
         raise SqlclustError(f"{function.name}: the first argument must name a table, in quotes.")
@@ -164,15 +163,6 @@ def _largest_group(work: Workspace, source: str, columns: list[str]) -> tuple[st
         f"The query clusters {int(count):,} groups, each on its own. This page shows only the largest "
         f"({which}); filter the source to see another."
     )
-
-
-def _tree_items(work: Workspace, function: str, source: str, given: dict[str, Any]) -> str:
-    """The keys of a tree that has no source rows, in the order of its leaves."""
-    if function == "cut_tree":
-        return work.store(f"SELECT key, leaf - 1 AS {ROW} FROM cut_tree('{source}', maxclust => 1)")
-    a, b = (quote_name(given.get(name, name)) for name in "ab")
-    keys = f"SELECT {a} AS key FROM {source} UNION SELECT {b} FROM {source}"
-    return work.store(f"SELECT key, row_number() OVER (ORDER BY key) - 1 AS {ROW} FROM ({keys})")
 
 
 def _column(option: str, name: str, types: dict[str, str]) -> str:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sqlclust.features.labels import largest_first
+from sqlclust.features.sql_text import quote_name
 from sqlclust.features.table import without_gaps
 from sqlclust.functions import catalogue
 from sqlclust.functions.arguments import Arguments
@@ -21,7 +22,7 @@ from sqlclust.methods.hierarchy.tree import Tree
 from sqlclust.reports.cuts import Cuts
 from sqlclust.reports.query import SHOWN_AS, Call
 from sqlclust.reports.subject import DrawnTree
-from sqlclust.reports.workspace import Workspace
+from sqlclust.reports.workspace import ROW, Workspace
 from sqlclust.runtime.arrays import Floats, Ints
 from sqlclust.runtime.errors import named
 from sqlclust.runtime.job import checkpoint
@@ -39,6 +40,7 @@ class Built(NamedTuple):
     point_of_row: Ints
     distances: Callable[[Ints], Floats] | None = None
     split_zero: bool = False
+    items: str = ""  # where the leaves are not the source's rows, a table of their `key` by ROW
 
 
 def _of_rows(work: Workspace, source: str, args: Arguments) -> Built:
@@ -54,8 +56,9 @@ def _of_rows(work: Workspace, source: str, args: Arguments) -> Built:
 
 def _of_steps(work: Workspace, source: str, args: Arguments) -> Built:
     table = work.table(source, [name for name in work.types(source) if name.lower() in STEP_COLUMNS])
-    tree, weights, _ = read_steps(table)
-    return Built(tree, weights, np.arange(len(weights)))
+    tree, weights, keys = read_steps(table)
+    items = _items(work, source, ("left_key", "right_key"), *np.divmod(keys, max(table.size, 1)))
+    return Built(tree, weights, np.arange(len(weights)), items=items)
 
 
 def _of_pairs(work: Workspace, source: str, args: Arguments) -> Built:
@@ -69,7 +72,18 @@ def _of_pairs(work: Workspace, source: str, args: Arguments) -> Built:
 
         return np.asarray(squareform(condensed)[np.ix_(rows, rows)])
 
-    return Built(tree, np.ones(len(keys)), np.arange(len(keys)), distances, split_zero=True)
+    items = _items(work, source, (args.a, args.b), *np.divmod(keys, table.size))
+    return Built(tree, np.ones(len(keys)), np.arange(len(keys)), distances, split_zero=True, items=items)
+
+
+def _items(work: Workspace, source: str, columns: tuple[str, str], sides: Ints, rows: Ints) -> str:
+    """Each leaf's key stands in one of two columns, in some row of the source."""
+    places = work.store_arrays({"leaf": np.arange(len(rows)), "side": sides, ROW: rows})
+    first, second = map(quote_name, columns)
+    return work.store(
+        f"SELECT if(p.side = 0, s.{first}, s.{second}) AS key, p.leaf AS {ROW} "
+        f"FROM {places} p JOIN {source} s USING ({ROW})"
+    )
 
 
 TREE_READERS = {"hclust": _of_rows, "cut_tree": _of_steps, "hclust_pairs": _of_pairs}
@@ -77,12 +91,12 @@ TREE_READERS = {"hclust": _of_rows, "cut_tree": _of_steps, "hclust_pairs": _of_p
 
 def read_tree(
     work: Workspace, sql: str, call: Call, source: str, args: Arguments
-) -> tuple[Cuts, DrawnTree | None]:
+) -> tuple[Cuts, DrawnTree | None, str]:
     function = catalogue()[SHOWN_AS.get(call.function.name, call.function.name)]
     with named(call.function.name):
         built = TREE_READERS[function.name](work, source, args)
     if not len(built.weights):
-        return Cuts(built.point_of_row, np.zeros((1, 0), np.int64), [sql]), None
+        return Cuts(built.point_of_row, np.zeros((1, 0), np.int64), [sql]), None, ""
     defaults = {"cutoff": None, "criterion": "distance", "depth": 2, "min_size": args.get("min_size")}
     by_count = args.with_values(**defaults, maxclust="auto")
     has_cut = args.given("maxclust") or args.given("cutoff")
@@ -100,7 +114,7 @@ def read_tree(
     rows = cuts.usable_rows
     of_rows = with_duplicates(built.tree, built.point_of_row[rows])
     drawing = draw_tree(of_rows, None if len(rows) <= WHOLE_TREE else TOP_OF_TREE)
-    return cuts, DrawnTree(drawing, rows[drawing.order], built.distances)
+    return cuts, DrawnTree(drawing, rows[drawing.order], built.distances), built.items
 
 
 def _labels(tree: Tree, weights: Floats, args: Arguments, split_zero: bool) -> Ints:

@@ -179,6 +179,22 @@ def test_the_rank_page_draws_what_the_functions_give(show, con):
         assert (deltas[first - 1][last - 1], nus[first - 1][last - 1]) == (pytest.approx(delta, 1e-3), nu)
 
 
+def test_the_consensus_page_orders_the_coassociation_by_cluster(show, con):
+    con.execute("CREATE TABLE t AS SELECT name, lat > 40 AS a, lon > 30 AS b, lat > 45 AS c FROM places")
+    page = show("FROM consensus('t', 'a, b, c', k => 3)")
+    assert panels(page) == ["coassociation", "agreement", "sizes", "members"]
+    names, shares = page.evaluate("[REPORT.panels[0].data.names, document.querySelector('.plot').data[0].z]")
+    rows = {
+        name: rest
+        for name, *rest in con.sql(
+            "SELECT name, cluster, a, b, c FROM consensus('t', 'a, b, c', k => 3)"
+        ).fetchall()
+    }
+    clusters, votes = np.hsplit(np.array([rows[name] for name in names]), [1])
+    assert len(names) == 14 and (np.diff(clusters[:, 0]) >= 0).all()
+    assert np.allclose(shares, (votes[:, None] == votes).mean(axis=2), atol=1e-3)
+
+
 def test_three_columns_are_drawn_in_space_also_in_a_notebook(show):
     frame = show("FROM kmeans('iris', 'petal_width, petal_length, sepal_width', 3)", in_notebook=True)
     assert panels(frame) == ["scatter", "sizes", "profiles", "scores", "members"]

@@ -8,6 +8,7 @@ from scipy.spatial.distance import cdist
 from sklearn.metrics import silhouette_score
 
 import sqlclust
+from sqlclust.functions import catalogue
 from sqlclust.reports.query import split_script
 from sqlclust.runtime.errors import SqlclustError
 
@@ -143,6 +144,16 @@ def test_any_labelled_result_gets_the_views_of_its_features(con, data_of, query,
 )
 def test_unusual_sources_get_a_page(con, data_of, query, rows):
     assert len(data_of(sqlclust.report(con, query).html)["shown"]["names"]) == rows
+
+
+def is_drawn(function):
+    call = split_script(function.example, {})[1].call
+    return call is not None and call.function is function
+
+
+@pytest.mark.parametrize("function", [*filter(is_drawn, catalogue().values())], ids=lambda f: f.name)
+def test_each_example_that_clusters_gets_a_page(con, data_of, function):
+    assert {"sizes", "members"} <= set(data_of(sqlclust.report(con, function.example).html)["panels"])
 
 
 def test_of_several_groups_the_page_shows_the_largest_and_says_so(con, data_of):

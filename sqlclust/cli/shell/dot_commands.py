@@ -1,6 +1,7 @@
 """The commands that start with a dot."""
 
 import shutil
+import sys
 import textwrap
 from collections.abc import Callable
 from pathlib import Path
@@ -27,9 +28,13 @@ def run_command(session: Session, line: str) -> None:
     COMMANDS[name].run(session, rest.strip())
 
 
+def _width() -> int:
+    return min(shutil.get_terminal_size().columns, 100) if sys.stdout.isatty() else 100
+
+
 def _two_columns(rows: list[tuple[str, str]]) -> str:
     indent = max(len(name) for name, _ in rows) + 4
-    width = max(min(shutil.get_terminal_size().columns, 110), indent + 30)
+    width = max(_width(), indent + 30)
     return "\n".join(
         textwrap.fill(text, width, initial_indent=f"  {name}".ljust(indent), subsequent_indent=" " * indent)
         for name, text in rows
@@ -43,8 +48,7 @@ def _parameter_help(parameter: Parameter) -> tuple[str, str]:
 
 
 def function_help(function: Function) -> str:
-    width = min(shutil.get_terminal_size().columns, 110)
-    parts = [textwrap.fill(f"{function.name}: {function.summary} {function.details}", width)]
+    parts = [textwrap.fill(f"{function.name}: {function.summary} {function.details}", _width())]
     if function.parameters:
         parts.append(
             f"Parameters, in order:\n{_two_columns(list(map(_parameter_help, function.parameters)))}"

@@ -14,7 +14,7 @@ view("scatter", ({ axes, land, inSpace }, panel) => {
   let isBeforeDrawn = false;
   if (z && !canTurn) panel.note("This browser cannot draw in three dimensions, so the third is left out.");
   if (canTurn) panel.add(toggles(["2D", "3D"], +inThree, (choice) => switchTo(choice === 1)));
-  const [before, after] = [0, 1].map(() => plot(y === spread ? 240 : onMap && extent(x)[1] - extent(x)[0] > 200 ? 290 : 400));
+  const [before, after] = [0, 1].map(() => plot(y === spread ? 240 : onMap && extent(x)[1] - extent(x)[0] > 200 ? 270 : 400));
   const half = (title, target) => element("div", element("h3", title), target);
   panel.add(element("div.pair", half("Before", before), half("After", after)));
 
