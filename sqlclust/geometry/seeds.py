@@ -20,16 +20,16 @@ _COUNT = 5
 _LANE_NUMBERS = np.arange(LANES, dtype=np.float64)
 
 
-def five_nearest(tree: KDTree, block: int) -> tuple[Array, Floats]:
-    """As `nearest_neighbours`, where no leaf has more than LANES points. A task takes `block` points."""
+def five_nearest(tree: KDTree, block: int) -> Array:
+    """The positions of `nearest_neighbours`, for leaves of up to LANES points, `block` to a task."""
     n, columns = tree.points.shape
-    positions, keys = np.empty((n, _COUNT), np.uint32), np.empty((n, _COUNT))
+    positions = np.empty((n, _COUNT), np.uint32)
 
     def search(start: int, stop: int) -> None:
-        _search_leaves(start, stop, tree, np.empty((max(columns, 2 * _COUNT), LANES)), positions, keys)
+        _search_leaves(start, stop, tree, np.empty((max(columns, _COUNT), LANES)), positions)
 
     run_blocks(search, len(tree.axis), max(1, block // LANES), stage="finding neighbours")
-    return positions, keys
+    return positions
 
 
 @formula
@@ -40,7 +40,7 @@ def _insert(new: Any, before: Any, held: Any) -> Any:
 
 
 @kernel(_nrt=False)
-def _search_leaves(start: int, stop: int, tree: KDTree, room: Floats, positions: Array, keys: Floats) -> None:
+def _search_leaves(start: int, stop: int, tree: KDTree, room: Floats, positions: Array) -> None:
     points, leaves, columns = tree.points, len(tree.axis), tree.points.shape[1]
     zero = zeros(room)
     for leaf in range(leaves + start, leaves + stop):
@@ -78,9 +78,8 @@ def _search_leaves(start: int, stop: int, tree: KDTree, room: Floats, positions:
                     a = np.minimum(total, a[0]), where(total < a[0], new[1], a[1])
             node, trail = advance(node, trail)
         for rank, found in enumerate((a, b, c, d, e)):
-            store(room, 2 * rank * LANES, found[0])
-            store(room, (2 * rank + 1) * LANES, found[1])
+            store(room, rank * LANES, found[1])
         for lane in range(own_last - own_first):
             i = np.uint64(own_first + lane)
             for rank in range(_COUNT):
-                keys[i, rank], positions[i, rank] = room[2 * rank, lane], room[2 * rank + 1, lane]
+                positions[i, rank] = room[rank, lane]

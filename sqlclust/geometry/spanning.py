@@ -40,10 +40,11 @@ class Edges(NamedTuple):
 
 class _Forest(NamedTuple):
     component: Array  # per point, numbered from 0 anew in each round
-    partner: Array  # per point, its nearest in another component; one of its own if that is not known
+    partner: Array  # per point, its nearest in another component; itself if that is not known
     reach: Floats  # per point, the key to its partner, or else a lower bound on the key of any way out
     shortest: Floats  # per component, the best edge out so far
     source: Array  # per component, the point that this edge leaves from
+    offers: Array  # from the start of each block, the points in it that have an edge to offer
     node_component: Array  # per node, the component of all its points, or _MIXED
     core: Floats  # per point; empty without core distances
     node_core: Floats  # per node, the least of them
@@ -55,16 +56,17 @@ def spanning_tree(tree: KDTree, metric: Metric, core: Floats | None = None) -> E
     `core` holds a key for each of `tree.points`. An edge then counts as no shorter than the core of
     either end, which is HDBSCAN's mutual reachability.
     """
-    n, nodes = len(tree.points), len(tree.boxes)
+    n, nodes, norm = len(tree.points), len(tree.boxes), norm_of(metric)
     edges = Edges(np.empty(n - 1, np.uint32), np.empty(n - 1, np.uint32), np.empty(n - 1))
     if n == 1:
         return edges
-    seeds, seed_keys = _seeds(tree, metric)
+    seeds = _seeds(tree, metric)
     forest = _Forest(
         np.arange(n, dtype=np.uint32),
         np.arange(n, dtype=np.uint32),
         np.zeros(n),
         np.empty(n),
+        np.empty(n, np.uint32),
         np.empty(n, np.uint32),
         np.empty(nodes, np.uint32),
         np.empty(0) if core is None else core,
@@ -73,22 +75,21 @@ def spanning_tree(tree: KDTree, metric: Metric, core: Floats | None = None) -> E
     components = n
     while components > 1:
         checkpoint("linking", 1 - np.log(components) / np.log(n))
-        run_blocks(_follow_seeds, n, 1 << 16, forest, seeds, seed_keys)
-        _choose_edges(forest, components)
+        forest.shortest[:components] = np.inf
+        _choose_edges(forest, run_blocks(_follow_seeds, n, 1 << 16, forest, seeds, tree.points, norm))
         _label_nodes(tree, forest)
-        if sum(run_blocks(_search_out, n, search_block(tree), tree, forest, norm_of(metric))):
-            _choose_edges(forest, components)
+        _choose_edges(forest, run_blocks(_search_out, n, search_block(tree), tree, forest, norm))
         components = _join_components(forest, components, edges)
     return edges
 
 
-def _seeds(tree: KDTree, metric: Metric) -> tuple[Array, Floats]:
+def _seeds(tree: KDTree, metric: Metric) -> Array:
     n = len(tree.points)
     if n > _NEVER_INTERPRETED and norm_of(metric) is None and n <= LEAF_SIZE * len(tree.axis):
         from sqlclust.geometry.seeds import five_nearest
 
         return five_nearest(tree, search_block(tree))
-    return nearest_neighbours(tree, min(5, n - 1), metric)
+    return nearest_neighbours(tree, min(5, n - 1), metric)[0]
 
 
 def _least_per_node(tree: KDTree, values: Floats) -> Floats:
@@ -104,39 +105,50 @@ def _core(forest: _Forest, i: int) -> float:
 
 
 @kernel(_nrt=False)
-def _follow_seeds(start: int, stop: int, forest: _Forest, seeds: Array, keys: Floats) -> None:
-    """Give points that have lost their partner a new one, where their nearest neighbours settle it."""
-    component, count = forest.component, seeds.shape[1]
+def _follow_seeds(
+    start: int, stop: int, forest: _Forest, seeds: Array, points: Floats, norm: Metric | None
+) -> tuple[int, int]:
+    """Give points that have lost their partner a new one, where their nearest neighbours settle it.
+
+    Returns the range of `offers` that lists the points with a partner.
+    """
+    component, count, listed = forest.component, seeds.shape[1], start
     for point in range(start, stop):
         i = np.uint64(point)
-        own = component[i]
-        if component[forest.partner[i]] != own:
-            continue
-        core = _core(forest, point)
-        best = max(core, keys[i, count - 1])
-        if forest.reach[i] > best:
-            continue
-        for rank in range(count):
-            j = seeds[i, rank]
-            if component[j] != own:
-                least = max(core, keys[i, rank])
-                key = max(least, _core(forest, j))
-                if key <= best:
-                    best, forest.partner[i] = key, j
-                    if key == least:
-                        break
-        forest.reach[i] = best
+        own, partner = component[i], forest.partner[i]
+        if partner == point and forest.reach[i] > 0:
+            continue  # its seeds ran out in an earlier round
+        if component[partner] == own:
+            core = _core(forest, point)
+            best, partner = (
+                max(core, point_key(points, point, points, seeds[i, count - 1], norm)),
+                np.uint32(point),
+            )
+            for rank in range(count):
+                j = seeds[i, rank]
+                if component[j] != own:
+                    least = max(core, point_key(points, point, points, j, norm))
+                    key = max(least, _core(forest, j))
+                    if key <= best:
+                        best, partner = key, j
+                        if key == least:
+                            break
+            forest.partner[i], forest.reach[i] = partner, max(best, forest.reach[i])
+        forest.offers[np.uint64(listed)] = point
+        listed += 1 if partner != point else 0
+    return start, listed
+
+
+def _choose_edges(forest: _Forest, ranges: list[tuple[int, int]]) -> None:
+    _take_offers(forest, np.concatenate([forest.offers[start:stop] for start, stop in ranges]))
 
 
 @kernel(_nrt=False)
-def _choose_edges(forest: _Forest, components: int) -> None:
-    component, shortest = forest.component, forest.shortest
-    for own in range(components):
-        shortest[own] = np.inf
-    for i in range(len(component)):
-        own = component[i]
-        if component[forest.partner[i]] != own and forest.reach[i] < shortest[own]:
-            shortest[own], forest.source[own] = forest.reach[i], i
+def _take_offers(forest: _Forest, offers: Array) -> None:
+    for i in offers:
+        own, key = forest.component[i], forest.reach[i]
+        held, shortest = forest.source[own], forest.shortest[own]
+        forest.source[own], forest.shortest[own] = (i if key < shortest else held), min(key, shortest)
 
 
 @kernel(_nrt=False)
@@ -155,14 +167,14 @@ def _label_nodes(tree: KDTree, forest: _Forest) -> None:
 
 
 @kernel
-def _search_out(start: int, stop: int, tree: KDTree, forest: _Forest, norm: Metric | None) -> int:
-    """Search from the points that might beat their component's edge, and count those that did."""
+def _search_out(start: int, stop: int, tree: KDTree, forest: _Forest, norm: Metric | None) -> tuple[int, int]:
+    """Search from the points that might beat their component's edge, and list those that do as `offers`."""
     component, points, leaves = forest.component, tree.points, len(tree.axis)
     # What this block has found. Sharing it with other blocks would let timing decide the ties.
     known, known_key = np.empty(_REMEMBERED, np.uint32), np.empty(_REMEMBERED)
     for entry in range(_REMEMBERED):
         known[entry] = _MIXED
-    improved = 0
+    listed = start
     for i in range(start, stop):
         own, least = component[np.uint64(i)], forest.reach[np.uint64(i)]
         best = forest.shortest[own]
@@ -197,8 +209,9 @@ def _search_out(start: int, stop: int, tree: KDTree, forest: _Forest, norm: Metr
         else:
             forest.partner[i], forest.reach[i] = partner, best
             known[entry], known_key[entry] = own, best
-            improved += 1
-    return improved
+            forest.offers[listed] = i
+            listed += 1
+    return start, listed
 
 
 @formula

@@ -80,7 +80,7 @@ def test_spanning_tree_is_scipys(kind, core_rank, decimals):
 def test_seeds_are_the_five_nearest(columns):
     coords, metric = sample(kinds.EUCLIDEAN, 2100, columns)
     tree = build_kdtree(coords)
-    assert all(map(np.array_equal, five_nearest(tree, 500), nearest_neighbours(tree, 5, metric)))
+    assert np.array_equal(five_nearest(tree, 500), nearest_neighbours(tree, 5, metric)[0])
 
 
 def test_coincident_points_are_joined_at_once():

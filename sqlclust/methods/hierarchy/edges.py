@@ -7,25 +7,17 @@ from sqlclust.methods.hierarchy.tree import Tree
 from sqlclust.runtime.arrays import Array, Floats, Ints
 from sqlclust.runtime.jit import kernel
 
-_HALF = np.uint64(32)
-_LOW_HALF = np.uint64(0xFFFFFFFF)
-
 
 def rising_order(heights: Floats) -> Ints:
-    """A stable argsort of non-negative numbers, as two plain sorts, which NumPy does far faster."""
-    bits = heights.view(np.uint64)
-    positions = np.arange(len(bits), dtype=np.uint64)
-
-    def order_by(halves: Array) -> Ints:
-        halves |= positions
-        halves.sort()
-        halves &= _LOW_HALF
-        return halves.view(np.int64)
-
-    by_low = order_by(bits << _HALF)
-    high = bits[by_low]
-    high &= ~_LOW_HALF
-    return by_low[order_by(high)]
+    """A stable argsort of non-negative numbers, several times faster than NumPy's."""
+    # A plain sort, with each position in place of its number's last bits, leaves little out of order.
+    last_bits = np.uint64((1 << len(heights).bit_length()) - 1)
+    packed = heights.view(np.uint64) & ~last_bits
+    packed |= np.arange(len(heights), dtype=np.uint64)
+    packed.sort()
+    packed &= last_bits
+    nearly = packed.view(np.int64)
+    return nearly[np.argsort(heights[nearly], kind="stable")]
 
 
 def tree_from_edges(a: Array, b: Array, heights: Floats) -> Tree:
