@@ -1,7 +1,6 @@
 -- PostgreSQL's catalog functions. A query that calls one is answered by the catalog.
 CREATE MACRO _quoted(name) AS
     if(regexp_full_match(name, '[a-z_][a-z0-9_]*'), name, '"' || replace(name, '"', '""') || '"');
-CREATE MACRO quote_ident(name) AS _quoted(name);
 
 CREATE MACRO format_type(id, modifier) AS (
     SELECT if(modifier >= 4 AND type_long LIKE 'numeric%',
@@ -22,6 +21,11 @@ CREATE MACRO to_regtype(name) AS (
     SELECT min(type_id) FROM _types WHERE replace(lower(name), 'pg_catalog.', '') IN (type_short, type_long));
 CREATE MACRO to_regnamespace(name) AS (SELECT ns_id FROM _schemas WHERE ns_name = replace(name, '"', ''));
 CREATE MACRO to_regrole(name) AS (SELECT 10 FROM _server WHERE server_user = name);
+-- A cast to regclass or its kin, from an oid or from a name.
+CREATE MACRO regclass_oid(id BIGINT) AS id, (name TEXT) AS to_regclass(name);
+CREATE MACRO regtype_oid(id BIGINT) AS id, (name TEXT) AS to_regtype(name);
+CREATE MACRO regnamespace_oid(id BIGINT) AS id, (name TEXT) AS to_regnamespace(name);
+CREATE MACRO regrole_oid(id BIGINT) AS id, (name TEXT) AS to_regrole(name);
 
 CREATE MACRO pg_table_is_visible(id) AS id IN (SELECT rel_id FROM _relations WHERE rel_visible);
 CREATE MACRO pg_my_temp_schema() AS (SELECT coalesce(min(ns_id), 0) FROM _schemas WHERE ns_name = 'pg_temp_1');
@@ -51,6 +55,7 @@ CREATE MACRO pg_get_serial_sequence(table_name, column_name) AS NULL::TEXT;
 CREATE MACRO pg_get_statisticsobjdef_columns(id) AS NULL::TEXT;
 CREATE MACRO pg_get_triggerdef(id, pretty := false) AS NULL::TEXT;
 CREATE MACRO pg_tablespace_location(id) AS NULL::TEXT;
+CREATE MACRO pg_stat_get_numscans(id) AS NULL::BIGINT;
 CREATE MACRO pg_database_size(id) AS NULL::BIGINT;
 CREATE MACRO pg_relation_size(id) AS NULL::BIGINT;
 CREATE MACRO pg_table_size(id) AS NULL::BIGINT;

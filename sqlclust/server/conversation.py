@@ -131,7 +131,7 @@ class Conversation:
         elif most_rows and count == most_rows:
             self._wire.send(b"s")
         else:
-            self._wire.send(b"C", result.tag.format(count))
+            self._wire.send(b"C", result.tag.replace("{}", str(count)))
 
     def _close(self, body: Body) -> None:
         is_statement, name = _read_target(body)

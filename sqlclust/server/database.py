@@ -73,12 +73,17 @@ class Database:
             return status.st_ino, status.st_mtime_ns
         return None
 
-    def _new_instance(self) -> DuckDBPyConnection:
-        return duckdb.connect(config=_CONFIG | {"temp_directory": str(Path(self._spill.name, uuid4().hex))})
+    def _new_instance(self, writable: bool = False) -> DuckDBPyConnection:
+        # Where there is nothing to corrupt, a fault in one query need not stop every other.
+        own: dict[str, Any] = {
+            "temp_directory": str(Path(self._spill.name, uuid4().hex)),
+            "disable_database_invalidation": not writable,
+        }
+        return duckdb.connect(config=_CONFIG | own)
 
     def _open(self) -> DuckDBPyConnection:
         # Connecting to the path would return the instance that holds the file it replaced.
-        instance, name = self._new_instance(), quote_name(self.name)
+        instance, name = self._new_instance(self.writable), quote_name(self.name)
         options = "TYPE duckdb" if self.writable else "TYPE duckdb, READ_ONLY"
         instance.execute(f"ATTACH {quote_text(str(self.path))} AS {name} ({options})")
         instance.execute(f"USE {name}; DETACH memory")

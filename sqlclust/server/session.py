@@ -8,6 +8,7 @@ from sqlclust.server.database import Database
 from sqlclust.server.engine import Result, done
 from sqlclust.server.errors import NOT_SUPPORTED, READ_ONLY, PgError
 from sqlclust.server.language import catalog_dialect, dialect
+from sqlclust.server.language.simplify import Context
 from sqlclust.server.language.statements import QUERY, command_tag, returning_query, verb_of
 from sqlclust.server.language.tokens import Kind, Tokens, flattened, render
 from sqlclust.server.portals import Named, Portal, Prepared
@@ -113,11 +114,9 @@ class Session:
         if self.transaction.is_explicit and isolation in ("repeatable read", "serializable"):
             self.transaction.take_snapshot(self.workspace.data)
 
-    def _context(self) -> dialect.Context:
+    def _context(self) -> Context:
         workspace = self.workspace
-        return dialect.Context(
-            self._database.name, workspace.path, workspace.main, self.settings, self._number
-        )
+        return Context(self._database.name, workspace.path, workspace.main, self.settings, self._number)
 
     def _translated(self, statement: Tokens) -> str:
         tokens = dialect.translated(statement, self._context())

@@ -1,7 +1,6 @@
 """PostgreSQL's run-time parameters, as one session sees them. None of DuckDB's can be set."""
 
 import re
-import shlex
 from collections.abc import Callable
 
 import pytz
@@ -72,7 +71,10 @@ class Settings:
         self._local: dict[str, str] = {}
 
     def start_with(self, parameters: dict[str, str]) -> None:
-        words = [word.removeprefix("-c").lstrip("-") for word in shlex.split(parameters.get("options", ""))]
+        words = [
+            word.removeprefix("-c").lstrip("-").replace("\\ ", " ")
+            for word in re.split(r"(?<!\\) ", parameters.get("options", ""))
+        ]
         options = {name: value for name, _, value in (word.partition("=") for word in words)}
         for name, value in (options | parameters).items():
             # A client learns the true value of a one-way setting from our reply.

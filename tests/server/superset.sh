@@ -6,6 +6,7 @@ cd "$(dirname "$0")/../.."
 folder=${1:-$(mktemp -d)}
 if [ ! -x "$folder/bin/superset" ]; then
     python3 -m venv "$folder"
-    "$folder/bin/pip" install -q "apache-superset==6.1.*" psycopg2-binary
+    # Superset 6.1 does not list two packages that it imports, and fails with a newer Flask-Caching.
+    "$folder/bin/pip" install -q "apache-superset==6.1.*" psycopg2-binary rich cachetools "flask-caching<2.4"
 fi
 exec "${PYTHON:-.venv/bin/python}" -m tests.server.superset_check "$folder/bin"

@@ -157,6 +157,9 @@ def test_asyncpg_learns_parameter_types(server):
         LEFT JOIN pg_class c ON c.oid = t.typrelid LEFT JOIN pg_range ON pg_range.rngtypid = t.oid
         WHERE t.typname IN ('int4', '_int4', 'numeric', 'timestamptz') ORDER BY t.oid""",
         "SELECT pg_type.oid, enumlabel FROM pg_enum JOIN pg_type ON pg_type.oid = enumtypid ORDER BY oid",
+        """SELECT column_name, col_description(
+            CAST(CAST(format('%I.%I', table_schema, table_name) AS regclass) AS oid), ordinal_position::int)
+        FROM information_schema.columns WHERE table_name = 'customers' ORDER BY ordinal_position""",
         "select character_set_name from INFORMATION_SCHEMA.character_sets",
         """select TABLE_SCHEMA, TABLE_NAME, TABLE_TYPE from INFORMATION_SCHEMA.tables
         where TABLE_SCHEMA not in ('information_schema', 'pg_catalog') and TABLE_NAME <> 'geodata'

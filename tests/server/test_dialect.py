@@ -10,6 +10,7 @@ LINES = ' FROM "public"."Order Lines" ORDER BY customer'
 QUERIES = [
     "SELECT 7/2, -7/2, 7/-2, 7.0/2, 7/2::float, 1 + 6/4*2, 2*-3, 1<-1, 7 % 3",
     "SELECT sum(visits) / count(*) > 4.3, max(id) / 2, INTERVAL '1 day' / 2 FROM customers",
+    "SELECT (sum(visits) * 100 / 8)::float, (sum(visits) FILTER (WHERE id > 1) / 4)::float FROM customers",
     "SELECT 0.1::float, CAST(0.1 AS FLOAT), round(2.3456789::float8::numeric, 6), '1.10'::numeric",
     "SELECT id FROM customers ORDER BY credit DESC",
     "SELECT id, rank() OVER (ORDER BY joined DESC) FROM customers ORDER BY joined DESC NULLS LAST",
@@ -25,6 +26,11 @@ QUERIES = [
     "SELECT to_timestamp('2024-01-02 03:04:05.000006', 'YYYY-MM-DD HH24:MI:SS.US'), to_date('3 Feb 2021', "
     "'DD Mon YYYY'), to_timestamp(86400)",
     "SELECT current_schema(), current_setting('max_index_keys'), current_schemas(true)::text[]",
+    """SELECT extract(second FROM "Placed At")::float, (extract(month FROM "Placed At") / 2)::float"""
+    + LINES,
+    "SELECT format('%I.%I = %L, 5%% of %s', 'a', name, name, credit), quote_ident('A') "
+    "FROM customers ORDER BY id",
+    "SELECT '2' * visits, visits / '2', '3' - 1 FROM customers ORDER BY id",
     "SELECT 1 FOR READ ONLY",
     "SHOW TRANSACTION ISOLATION LEVEL",
 ]
@@ -40,6 +46,7 @@ def test_answers_equal_postgres(client, real, query):
     [
         'SELECT count(*), max(id) AS "MAX(id)", version(), current_user, 1 AS a, 2 AS a FROM customers',
         "SELECT 1::numeric AS a, 2::numeric AS a",
+        "SELECT id::text, CAST(c.credit AS numeric(5, 1)), visits::int AS other, id::int n FROM customers c",
         "SHOW timezone",
     ],
 )

@@ -4,6 +4,7 @@ import os
 import shutil
 from decimal import Decimal
 
+import psutil
 import pytest
 
 from tests.server.serving import serving
@@ -65,11 +66,11 @@ def test_a_savepoint_that_cannot_be_honoured_commits_nothing(writable, connect):
 def test_a_pipeline_is_one_transaction(writable, connect, psycopg):
     connection = connect(writable)
     connection.execute("CREATE TABLE batch (x INTEGER PRIMARY KEY, tags TEXT[], share FLOAT, amount NUMERIC)")
-    insert = "INSERT INTO batch VALUES (%s, %s, %s, %s) RETURNING x"
+    insert = "INSERT INTO batch VALUES (%s, %s, %s, %s) RETURNING x, amount"
     row = (1, ["a b", 'c"'], 0.1, Decimal("1.23456"))
     with pytest.raises(psycopg.errors.UniqueViolation):
         connection.cursor().executemany(insert, [row, row])
-    assert connection.execute(insert, row).fetchall() == [(1,)]
+    assert connection.execute(insert, row).fetchall() == [(1, row[3])]
     assert connection.execute("SELECT * FROM batch").fetchall() == [row]
 
 
@@ -148,6 +149,9 @@ def test_a_nightly_job_replaces_the_file(database, cli, connect):
         holder.execute("DROP TABLE mine")
         holder.commit()
         assert [c.execute(clusters).fetchone() for c in (steady, holder)] == [(6,), (6,)]
+        reading.commit()
+        held = [file.path for file in psutil.Process(served.pid).open_files() if "geo.duckdb" in file.path]
+        assert held == [str(database)]
 
         database.with_name("broken").write_text("not a database")
         database.with_name("broken").replace(database)

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from sqlclust.server.language import dialect
+from sqlclust.server.language.simplify import Context, simplified, with_select_items
 from sqlclust.server.language.tokens import (
     Kind,
     Rule,
@@ -25,12 +26,11 @@ OBJECT_TYPES = ("regclass", "regtype", "regnamespace", "regproc", "regrole")
 SMALL_VECTORS = ("indkey", "indoption")
 _VECTORS = (*SMALL_VECTORS, "indclass", "indcollation", "proargtypes")
 _TEXT_TYPES = ("text", "varchar", "name")
-_COMPARISONS = ("=", "<>", "!=", "in")
 
 OidLookup = Callable[[str, str], int]
 
 
-def translated(statement: Tokens, context: dialect.Context, oid_of: OidLookup) -> Tokens:
+def translated(statement: Tokens, context: Context, oid_of: OidLookup) -> Tokens:
     rules: dict[str, Rule] = {
         "::": partial(_object_cast, oid_of),
         "information_schema": _information_schema,
@@ -38,7 +38,7 @@ def translated(statement: Tokens, context: dialect.Context, oid_of: OidLookup) -
         **dict.fromkeys(("generate_series", "unnest"), _set_function),
         **dict.fromkeys(_VECTORS, _vector),
     }
-    tokens = dialect.with_select_items(dialect.simplified(_folded(statement), context), _shown)
+    tokens = with_select_items(simplified(_folded(statement), context), _shown)
     return dialect.in_duckdb_terms(rewritten(tokens, rules), context)
 
 
@@ -48,14 +48,12 @@ def _folded(tokens: Tokens) -> Tokens:
 
 
 def _shown(item: Tokens) -> Tokens:
-    """A column keeps its name through a cast, and a vector is sent as text."""
-    end = 3 if at(item, 1).key == "." else 1
-    name, rest = item[end - 1 : end], item[end:]
-    if at(name, 0).name in _VECTORS and at(rest, 0).key in ("", "as"):
-        return sql("$1::text $2", item[:end], rest or sql("AS $1", name))
-    if at(name, 0).name and rest and len(rest) % 2 == 0 and set(keys(rest[::2])) == {"::"}:
-        return sql("$1 AS $2", item, name)
-    return item
+    """Vectors and the names of objects are sent as text."""
+    value, alias = (item[:-2], item[-2:]) if at(item, len(item) - 2).key == "as" else (item, [])
+    before, last = at(value, len(value) - 2).key, at(value, len(value) - 1).name
+    if last in _VECTORS and len(value) == (3 if before == "." else 1):
+        return sql("$1::text $2", value, alias or sql(f"AS {last}"))
+    return sql("$1::text $2", value, alias) if last in OBJECT_TYPES and before == "::" else item
 
 
 def _information_schema(tokens: Tokens, position: int) -> None:
@@ -64,22 +62,25 @@ def _information_schema(tokens: Tokens, position: int) -> None:
 
 
 def _object_cast(oid_of: OidLookup, tokens: Tokens, position: int) -> int | None:
-    if (kind := at(tokens, position + 1).name) not in OBJECT_TYPES:
-        return None
-    start, end = operand_start(tokens, position), position + 2
+    """A regclass or its kin is an oid, which turns into a name when it is cast to text."""
+    kind, start, end = at(tokens, position + 1).name, operand_start(tokens, position), position + 2
     operand = tokens[start:position]
+    if kind in _TEXT_TYPES:
+        while keys(operand) == ["("]:
+            operand = operand[0].items
+        was = at(operand, 0).key.removesuffix("_oid")
+        is_object = was in OBJECT_TYPES and len(operand) == 2
+        return replace(tokens, start, end, sql(f"{was}_name($1)", operand)) if is_object else None
+    if kind not in OBJECT_TYPES:
+        return None
     text = lone_string(operand)
     if at(tokens, end).key == "[":
         return replace(tokens, start, end + 1, operand)
     if kind == "regproc":  # the columns that hold one hold its name
         return replace(tokens, start, end, operand if text is None else [string(text.split(".")[-1])])
     if text is not None:
-        operand = sql(f"({text if text.isdecimal() else oid_of(kind, text)})")
-    cast_to = at(tokens, end + 1).name if at(tokens, end).key == "::" else ""
-    is_compared = at(tokens, start - 1).key in _COMPARISONS or at(tokens, end).key in _COMPARISONS
-    if cast_to in _TEXT_TYPES or not (cast_to or is_compared or text is not None):
-        operand = sql(f"{kind}_name($1)", operand)
-    return replace(tokens, start, end, operand)
+        operand = sql(text if text.isdecimal() else str(oid_of(kind, text)))
+    return replace(tokens, start, end, sql(f"{kind}_oid($1)", operand))
 
 
 def _vector(tokens: Tokens, position: int) -> int | None:

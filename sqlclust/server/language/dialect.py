@@ -4,14 +4,12 @@ They are rewritten in the client's text, not switched on in DuckDB, so that stor
 """
 
 import re
-from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
-from importlib.metadata import version
 
 from sqlclust.functions import catalogue
-from sqlclust.server.language import datetime_formats
+from sqlclust.server.language import calls
 from sqlclust.server.language.literals import literal, looks_like_array, parsed_array
+from sqlclust.server.language.simplify import Context, simplified
 from sqlclust.server.language.statements import object_of
 from sqlclust.server.language.tokens import (
     Kind,
@@ -30,17 +28,10 @@ from sqlclust.server.language.tokens import (
     sql,
     string,
 )
-from sqlclust.server.settings import USER, VERSION, Settings
 from sqlclust.server.values import types
 
-_VERSION_TEXT = f"PostgreSQL {VERSION} (sqlclust {version('sqlclust')})"
-_KEYWORD_FUNCTIONS = (
-    *("current_user", "session_user", "current_role", "current_catalog", "current_schema"),
-    *("current_date", "current_timestamp"),
-)
-_ENDS_SELECT_LIST = {"from", "where", "group", "having", "order", "limit", "union", "except", "intersect"}
+_FRACTIONAL = {"sum", "extract", "date_part", "interval", "age"}
 _NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?([eE][+-]?[0-9]+)?")
-_NOT_CALLS = ("unnest", "distinct", "all", "not", "cast")
 _TYPES = {
     "float": "DOUBLE",
     "numeric": types.NUMERIC.duckdb,
@@ -49,57 +40,10 @@ _TYPES = {
     "unknown": "VARCHAR",
     "jsonb": "JSON",
 }
-_FUNCTIONS = {
-    "btrim": "trim($1)",
-    "json_build_object": "json_object($1)",
-    "json_agg": "to_json(list($1))",
-    "array_lower": "if(array_length($1) > 0, 1, NULL)",
-    "array_upper": "nullif(array_length($1), 0)",
-    "pg_partition_ancestors": "unnest([($1)::BIGINT])",
-    "statement_timestamp": "now()",
-    "clock_timestamp": "now()",
-    "pg_is_in_recovery": "false",
-    "pg_advisory_unlock_all": "''",
-    "initcap": "array_to_string(list_transform(regexp_extract_all(lower($1), '[\\pL\\pN]+|[^\\pL\\pN]+'), "
-    "lambda word: upper(word[1]) || word[2:]), '')",
-}
-
-
-@dataclass(frozen=True)
-class Context:
-    database: str
-    path: list[str]
-    main: str  # what the client calls DuckDB's default schema
-    settings: Settings
-    session_number: int
 
 
 def translated(statement: Tokens, context: Context) -> Tokens:
     return in_duckdb_terms(simplified(statement, context), context)
-
-
-def simplified(statement: Tokens, context: Context) -> Tokens:
-    """Still PostgreSQL's SQL, with one way to write a cast, and the facts about the session filled in."""
-    if statement[0].key == "call":
-        statement = sql("FROM $1", statement[1:])
-    if keys(statement[-3:]) == ["for", "read", "only"]:
-        statement = statement[:-3]
-    statement = with_select_items(rewritten(statement, {"pg_catalog": _drop_qualifier}), _named)
-    facts: dict[str, Callable[[Tokens], Tokens | None]] = {
-        **dict.fromkeys(("current_user", "session_user", "current_role"), lambda _: [string(USER)]),
-        **dict.fromkeys(("current_database", "current_catalog"), lambda _: [string(context.database)]),
-        "version": lambda _: [string(_VERSION_TEXT)],
-        "current_schema": lambda _: [string(context.path[0])],
-        "current_schemas": lambda flag: literal(
-            [*["pg_catalog"] * (keys(flag) == ["true"]), *context.path], 0
-        ),
-        "pg_backend_pid": lambda _: sql(f"({context.session_number})"),
-        "current_setting": partial(_setting, context.settings),
-    }
-    rules: dict[str, Rule] = {name: partial(_fact, fact) for name, fact in facts.items()}
-    return rewritten(
-        statement, rules | {"cast": _cast_as_operator, "operator": _operator, "collate": _collate}
-    )
 
 
 def in_duckdb_terms(statement: Tokens, context: Context) -> Tokens:
@@ -109,68 +53,6 @@ def in_duckdb_terms(statement: Tokens, context: Context) -> Tokens:
     if statement[0].key == "create" and object_of(statement) == "table" and "as" not in keys(statement):
         statement = [_with_column_types(token) for token in statement]
     return rewritten(statement, rules)
-
-
-def _drop_qualifier(tokens: Tokens, position: int) -> int | None:
-    return replace(tokens, position, position + 2, []) if at(tokens, position + 1).key == "." else None
-
-
-def with_select_items(statement: Tokens, change: Callable[[Tokens], Tokens]) -> Tokens:
-    """Changes each item of the select list that names the result's columns."""
-    words = keys(statement)
-    if "select" not in words or words[0] not in ("select", "with"):
-        return statement
-    start = words.index("select") + 1
-    end = next((n for n in range(start, len(words)) if words[n] in _ENDS_SELECT_LIST), len(words))
-    return [
-        *statement[:start],
-        *joined([change(item) for item in split(statement[start:end])]),
-        *statement[end:],
-    ]
-
-
-def _named(item: Tokens) -> Tokens:
-    """PostgreSQL names a bare call after its function: `count`, where DuckDB has `count_star()`."""
-    is_call = keys(item[1:]) in (["("], ["(", "over", "("], ["(", "filter", "("]) and item[0].name
-    if not (is_call or (len(item) == 1 and item[0].key in _KEYWORD_FUNCTIONS)):
-        return item
-    if item[0].key in _NOT_CALLS or "columns" in keys(list(flattened(item))):
-        return item
-    return sql("$1 AS $2", item, [Token(Kind.NAME, item[0].name)])
-
-
-def _fact(fact: Callable[[Tokens], Tokens | None], tokens: Tokens, position: int) -> int | None:
-    is_call = at(tokens, position + 1).key == "("
-    if at(tokens, position - 1).key in (".", "as") or not (
-        is_call or tokens[position].key in _KEYWORD_FUNCTIONS
-    ):
-        return None
-    value = fact(tokens[position + 1].items if is_call else [])
-    return replace(tokens, position, position + 1 + is_call, value) if value else None
-
-
-def _setting(settings: Settings, arguments: Tokens) -> Tokens | None:
-    name = lone_string(split(arguments)[0]) if arguments else None
-    return [string(settings[name])] if name and name in settings else None
-
-
-def _cast_as_operator(tokens: Tokens, position: int) -> int | None:
-    parts = split(at(tokens, position + 1).items, "as")
-    if len(parts) != 2:
-        return None
-    template = "($1::$2)" if len(parts[0]) == 1 else "(($1)::$2)"
-    return replace(tokens, position, position + 2, sql(template, *parts))
-
-
-def _operator(tokens: Tokens, position: int) -> int | None:
-    inside = at(tokens, position + 1).items
-    is_operator = len(inside) == 1 and inside[0].kind is Kind.SYMBOL
-    return replace(tokens, position, position + 2, inside) if is_operator else None
-
-
-def _collate(tokens: Tokens, position: int) -> int | None:
-    is_plain = at(tokens, position + 1).name in ("default", "c", "posix")
-    return replace(tokens, position, position + 2, []) if is_plain else None
 
 
 def _default_schema(tokens: Tokens, position: int) -> None:
@@ -243,13 +125,14 @@ def _arithmetic(tokens: Tokens, position: int) -> None:
 
 
 def _division(tokens: Tokens, position: int) -> None:
-    """Integers divide to an integer. A sum is numeric to a client, and an interval has no such operator."""
+    """Integers divide to an integer. Sums and date parts are not integers in PostgreSQL."""
     _arithmetic(tokens, position)
-    left = tokens[operand_start(tokens, position) : position]
-    if tokens[position - 1].kind is Kind.STRING or at(left, 0).key in ("over", "filter"):
-        left = tokens[max(position - 4, 0) : position]
+    start = operand_start(tokens, position)
+    while at(tokens, start - 1).key in ("*", "%") and start > 1:
+        start = operand_start(tokens, start - 1)
+    left = tokens[start:position]
     right = tokens[position + 1 : position + (3 if at(tokens, position + 2).key == "(" else 2)]
-    if not {"sum", "interval", "age"} & set(keys(list(flattened(left + right)))):
+    if not _FRACTIONAL & set(keys(list(flattened(left + right)))):
         tokens[position] = Token(Kind.SYMBOL, "//")
 
 
@@ -272,12 +155,6 @@ def _like(tokens: Tokens, position: int) -> int | None:
     return None
 
 
-def _function(template: str, tokens: Tokens, position: int) -> int | None:
-    if at(tokens, position + 1).key != "(":
-        return None
-    return replace(tokens, position, position + 2, sql(template, tokens[position + 1].items))
-
-
 _RULES: dict[str, Rule] = {
     "::": _cast,
     **dict.fromkeys("+-*%", _arithmetic),
@@ -285,7 +162,5 @@ _RULES: dict[str, Rule] = {
     "desc": _descending,
     **dict.fromkeys(("any", "all"), _any),
     **dict.fromkeys(("like", "ilike"), _like),
-    "to_char": datetime_formats.to_char,
-    **dict.fromkeys(("to_date", "to_timestamp"), datetime_formats.from_text),
-    **{name: partial(_function, template) for name, template in _FUNCTIONS.items()},
+    **calls.RULES,
 }

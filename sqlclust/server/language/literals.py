@@ -36,6 +36,10 @@ def literal(value: Value, oid: int) -> Tokens:
             r"\\\\|\\([0-7]{3})", lambda m: chr(int(m[1] or "134", 8)), value.encode().decode("latin1")
         )
         return sql("from_hex($1)", [string(octal.encode("latin1", "replace").hex())])
+    if kind.duckdb in ("INTEGER", "BIGINT") and not re.fullmatch(
+        r"\s*[+-]?\d+\s*", value
+    ):  # DuckDB would round
+        raise PgError("22P02", f'invalid input syntax for type {kind.sql_name}: "{value}"')
     target = kind.duckdb
     if kind is types.NUMERIC:
         value, target = _exact(value)

@@ -242,13 +242,16 @@ def operand_start(tokens: Tokens, end: int) -> int:
     """Where the column, call or cast that ends just before `end` begins."""
     start = end - 1
     while start > 0:
-        token, before = tokens[start], tokens[start - 1]
-        if before.key in (".", "::"):
+        if tokens[start - 1].key in (".", "::"):
             start -= 2
-        elif token.kind is Kind.GROUP and (
-            (before.name and before.key not in _BEFORE_AN_OPERAND) or before.kind is Kind.GROUP
-        ):
+        elif _belongs_to(tokens[start], tokens[start - 1]):
             start -= 1
         else:
             break
     return max(start, 0)
+
+
+def _belongs_to(token: Token, before: Token) -> bool:
+    if token.kind is Kind.GROUP:
+        return before.kind is Kind.GROUP or bool(before.name and before.key not in _BEFORE_AN_OPERAND)
+    return token.key in ("over", "filter") or before.key == "interval"
