@@ -59,7 +59,8 @@ def parquet(sizes=(10_000_000, 100_000_000)):
                 for i in range(4)
             )
             sqlclust.connect().execute(
-                f"COPY (SELECT {columns} FROM range({rows})) TO '{folder}/in' (FORMAT parquet, PER_THREAD_OUTPUT)"
+                f"COPY (SELECT {columns} FROM range({rows})) TO '{folder}/in' "
+                "(FORMAT parquet, PER_THREAD_OUTPUT)"
             )
             query = f"FROM hclust_approx('{folder}/in/*.parquet', '*', 'ward', k => 20)"
             start = time.perf_counter()

@@ -1,0 +1,2 @@
+apt_install openjdk-17-jre-headless
+pip_install -e ".[spark]"
