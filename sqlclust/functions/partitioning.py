@@ -114,7 +114,7 @@ FUNCTIONS = (
                 "threshold",
                 Number(above=True),
                 "The largest radius of a subcluster, after `scale`. Without it, the median gap between "
-                "neighbours among 1,000 rows, halved while the subclusters are too few.",
+                "neighbours among 256 rows, halved while the subclusters are too few.",
             ),
             *_EUCLIDEAN_OPTIONS,
         ),

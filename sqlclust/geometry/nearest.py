@@ -9,8 +9,8 @@ from sqlclust.geometry.neighbours import nearest_neighbours
 from sqlclust.runtime.arrays import Floats, Ints
 from sqlclust.runtime.parallel import run_blocks
 
-# Below this a pass over all points is as fast as a tree, and a small job needs no compile.
-_FEWEST_FOR_A_TREE = 400
+# Below this a pass over all points is fast enough, and a small job needs no compile.
+_FEWEST_FOR_A_TREE = 2000
 _QUERIES_AT_ONCE = 128
 _POINTS_AT_ONCE = 1024
 
@@ -24,7 +24,7 @@ class Nearest:
     def __init__(self, coords: Floats, metric: Metric) -> None:
         """`coords` are one or more points."""
         count, columns = coords.shape
-        prunes = has_boxes(metric) and count >= max(_FEWEST_FOR_A_TREE, 2 ** min(columns, 60) // 16)
+        prunes = has_boxes(metric) and count >= max(_FEWEST_FOR_A_TREE, 2 ** min(columns, 60))
         self._tree = build_kdtree(coords) if prunes else None
         self._coords = np.ascontiguousarray(coords) if self._tree is None else self._tree.points
         self._metric = metric

@@ -23,7 +23,7 @@ def assigned(con, options=""):
     return con.execute(f"SELECT cluster, distance FROM {call}").fetchnumpy().values()
 
 
-@pytest.mark.parametrize(("rows", "metric"), [(60, "cityblock"), (1500, "euclidean"), (1500, "cosine")])
+@pytest.mark.parametrize(("rows", "metric"), [(60, "cityblock"), (2100, "euclidean"), (2100, "cosine")])
 def test_rows_take_the_nearest_label_in_the_references_scale(con, rows, metric):
     known, labels, new = tables(con, rows)
     distances = cdist(new, known, metric)

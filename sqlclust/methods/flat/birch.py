@@ -17,7 +17,7 @@ from sqlclust.runtime.errors import SqlclustError
 from sqlclust.runtime.job import checkpoint
 from sqlclust.runtime.memory import require_memory
 
-_SAMPLE = 1000
+_SAMPLE = 256
 _FEWEST_SUBCLUSTERS = 50
 _ROWS_AT_ONCE = 10_000
 _FINEST = 1e-7  # of the data's range: the library's sums of squares see nothing smaller
@@ -42,7 +42,7 @@ def birch_fitter(
         else:
             subclusters = np.arange(len(coords))
         count = int(subclusters.max()) + 1
-        if threshold or count >= min(max(2 * wanted, _FEWEST_SUBCLUSTERS), len(coords)):
+        if threshold or count >= min(max(4 * wanted, _FEWEST_SUBCLUSTERS), len(coords)):
             break
         radius /= 2
     if count < wanted:

@@ -19,10 +19,13 @@ from sqlclust.methods.hierarchy.edges import tree_from_edges
 from sqlclust.methods.hierarchy.matrix import matrix_tree
 from sqlclust.methods.hierarchy.tree import SINGLE, Tree
 from sqlclust.runtime.arrays import Bools, Floats, Ints
+from sqlclust.runtime.jit import small_job
 from sqlclust.runtime.memory import require_memory
 
 _MOST_TREE_COLUMNS = 6
+_TREE_BEATS_A_SCAN = 32  # columns
 _LONGEST_LIST = 64
+_STEPS_PER_MERGE = 80
 # Ten weights of 0.1 make one point.
 TOLERANCE = 1 - 1e-12
 
@@ -61,7 +64,8 @@ def reachability_tree(
     if len(coords) <= SMALL_GROUP:
         matrix = np.maximum(cross_distances(coords, coords, keyed), np.maximum.outer(cores, cores))
         np.fill_diagonal(matrix, 0)
-        return matrix_tree(matrix, weights, SINGLE), cores
+        with small_job(_STEPS_PER_MERGE * len(coords)):
+            return matrix_tree(matrix, weights, SINGLE), cores
 
     from sqlclust.methods.hierarchy.wide.single import single_tree
 
@@ -97,7 +101,7 @@ def _cores(coords: Floats, weights: Floats, keyed: Metric, min_points: float, en
         _require_room(coords, listed)
         return cores_by_tiles(coords, weights, keyed, needed)
     _require_room(coords)
-    if is_small or not has_boxes(keyed):
+    if is_small or not has_boxes(keyed) or coords.shape[1] > _TREE_BEATS_A_SCAN:
         return cores_by_scan(coords, weights, keyed, needed)
     tree, cores = build_kdtree(coords), np.empty(len(coords))
     cores[tree.order] = cores_by_tree(tree, weights[tree.order], keyed, needed, enough)
