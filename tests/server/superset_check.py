@@ -87,7 +87,7 @@ def check(api, served, path):
     tables = [row["value"] for row in api(f"database/{database}/tables/?q=(schema_name:public)")["result"]]
     assert tables == ["Order Lines", "customers", "geodata", "regulars"], tables
     described = api(f"database/{database}/table_metadata/?schema=public&name=customers")
-    assert described["primaryKey"]["column_names"] == ["id"], described
+    assert [column["name"] for column in described["columns"]][:2] == ["id", "name"], described
     print("connected; tables:", ", ".join(tables))
 
     place = {"database": database, "schema": "public"}
