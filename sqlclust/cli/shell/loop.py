@@ -4,7 +4,6 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-import duckdb
 from duckdb import DuckDBPyConnection
 from prompt_toolkit import PromptSession
 from prompt_toolkit.application import get_app
@@ -23,7 +22,6 @@ from sqlclust.cli.shell.history import open_history
 from sqlclust.cli.shell.lexing import is_complete, tokens_of
 from sqlclust.cli.shell.session import Session
 from sqlclust.odbc.secrets import safe_message
-from sqlclust.runtime.errors import SqlclustError
 
 # The terminal's own colours, which suit its background.
 _STYLE = {
@@ -55,7 +53,9 @@ def run_shell(connection: DuckDBPyConnection, path: str) -> None:
                 raise
             if text:
                 print("\rCancelled.", file=sys.stderr)
-        except (SqlclustError, duckdb.Error, OSError) as fault:
+        except Exception as fault:  # no fault in a statement may cost the session its tables
+            if not text:
+                raise
             message = safe_message(str(fault), text).removeprefix("Invalid Input Error: ")
             print(message if "Error: " in message[:40] else f"Error: {message}", file=sys.stderr)
             if not is_typed:  # nobody is there to see that the next statement should not run

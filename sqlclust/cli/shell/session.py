@@ -3,9 +3,10 @@
 import sys
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
-from threading import Event
+from threading import Event, Lock
 from typing import Any, TypeVar
 
 import duckdb
@@ -24,9 +25,12 @@ class Session:
     is_timed: bool = True
     most_rows: int = 40
     statements: list[tuple[str, bool]] = field(default_factory=list)  # that ran, and whether each is a query
+    _stopped: Event = field(default_factory=Event)  # whether Ctrl-C came during the last piece of work
 
     def run_sql(self, text: str) -> None:
-        for statement in self.connection.extract_statements(text):
+        for position, statement in enumerate(self.connection.extract_statements(text)):
+            if position and self._stopped.is_set():
+                raise KeyboardInterrupt
             start = time.perf_counter()
             shown = self.watch(partial(self._result, statement))
             elapsed = time.perf_counter() - start
@@ -40,29 +44,28 @@ class Session:
 
     def watch(self, work: Callable[[], T]) -> T:
         """With progress. After Ctrl-C it returns only once the connection is free again."""
-        ended, outcome = Event(), []
+        stopped, busy = Event(), Lock()
+        self._stopped = stopped
+        outcome: list[T] = []
 
-        def run() -> T:
-            try:
-                outcome.append(work())
-                return outcome[0]
-            finally:
-                ended.set()
+        def run() -> None:
+            with busy:
+                if not stopped.is_set():
+                    outcome.append(work())
 
         try:
-            return run_watched(self.connection, run)
+            run_watched(self.connection, run)
         except KeyboardInterrupt:
-            if not ended.is_set():
+            stopped.set()
+            if busy.locked():
                 print(
                     "\rCancelling: a step that cannot be stopped, such as a compile, ends first.",
                     file=sys.stderr,
                 )
-            while not ended.is_set():
-                try:
+            while busy.locked():
+                with suppress(KeyboardInterrupt):
                     interrupt(self.connection)
-                    ended.wait(0.1)
-                except KeyboardInterrupt:
-                    continue
-            if outcome:  # it had finished, and may have changed a table: it must not be called cancelled
-                return outcome[0]
-            raise
+                    time.sleep(0.1)
+            if not outcome:  # else it had finished, and may have changed a table: it was not cancelled
+                raise
+        return outcome[0]
