@@ -91,7 +91,7 @@ class SqlCompleter(Completer):
         for text, about in offers:
             if text.lower().lstrip("\"'").startswith(start) and text.lower() not in seen:
                 seen.add(text.lower())
-                yield Completion(text, -len(typed), display_meta=about)
+                yield Completion(text, -len(typed), display_meta=about.replace("`", ""))
 
     def _for_command(self, command: str) -> Offers:
         if command == ".help":
