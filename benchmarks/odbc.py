@@ -6,6 +6,7 @@ The server is the one that SQLCLUST_TEST_MSSQL names, or else a private PostgreS
 import os
 import subprocess
 import sys
+import time
 import warnings
 from contextlib import ExitStack, closing, contextmanager
 from functools import partial
@@ -23,7 +24,7 @@ NUMBERS = f"SELECT {', '.join(f'sin(range + {i}) AS x{i}' for i in range(32))} F
 TABLE = "sqlclust_benchmark"
 
 # The call in a new process, which then prints its peak resident memory.
-PEAK = """import os, re, sys, sqlclust
+PEAK = """import re, sys, sqlclust
 sqlclust.connect(sys.argv[1]).execute(sys.argv[2]).fetchall()
 print(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])"""
 
@@ -99,25 +100,24 @@ def exports() -> None:
                 compare(f"export {rows:,} x {name}", ours, label, theirs)
 
 
+def peak_row(work: str, database: str, statement: str) -> None:
+    start = time.perf_counter()
+    printed = subprocess.check_output([sys.executable, "-c", PEAK, database, statement])
+    compare(work, time.perf_counter() - start, note=f"peak {int(printed.split()[-1]) / 1024:.0f} MB")
+
+
 def memory() -> None:
     """Linux only."""
+    pull = f"CALL odbc_import('bench', '{TABLE}', 'u', mode => 'replace')"
     with server() as peer, TemporaryDirectory() as folder:
         for rows in (500_000, 5_000_000):
             database = f"{folder}/{rows}.duckdb"
             with sqlclust.connect(database) as home:
                 home.execute(f"CREATE VIEW t AS {MIXED.format(rows=rows)}")
             drop(peer)
-            for statement in (
-                f"odbc_export('t', 'bench', '{TABLE}')",
-                f"odbc_import('bench', '{TABLE}', 'u')",
-            ):
-                command, peaks = [sys.executable, "-c", PEAK, database, f"CALL {statement}"], []
-                time = seconds(lambda: peaks.append(subprocess.check_output(command)), 1)  # noqa: B023
-                compare(
-                    f"{statement[5:11]} {rows:,} x 6",
-                    time,
-                    note=f"peak {int(peaks[0].split()[-1]) / 1024:.0f} MB",
-                )
+            peak_row(f"export {rows:,} x 6", database, f"CALL odbc_export('t', 'bench', '{TABLE}')")
+            peak_row(f"import {rows:,} x 6", database, pull)
+            peak_row("the same, memory_limit 100 MB", database, f"SET memory_limit = '100MB'; {pull}")
 
 
 CASES = {"import": imports, "export": exports, "memory": memory}
