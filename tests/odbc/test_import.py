@@ -42,6 +42,17 @@ def test_modes(con, filled):
     assert len(con.sql("FROM copy").fetchall()) == 4
 
 
+def test_a_local_constraint_that_fails_late_undoes_all(con, pg):
+    con.execute("CREATE TABLE copy (i INTEGER CHECK (i < 300000))").fetchall()
+    with refused("could not write local table copy.*CHECK"):
+        imported(con, "SELECT * FROM generate_series(1, 300000) i", "")
+    assert con.execute("FROM copy").fetchall() == []
+
+
+def test_columns_of_one_name_are_all_kept(con, remote):
+    assert imported(con, "SELECT 1 AS x, 2 AS x, 3 AS x").fetchall() == [(1, 2, 3)]
+
+
 def test_it_writes_to_the_current_schema_once(con, filled):
     con.execute("CREATE TABLE t AS SELECT 0 AS id; CREATE SCHEMA other; USE scratch.other").fetchall()
     call = f"odbc_import('w', '{filled.table}', mode => 'append')"
