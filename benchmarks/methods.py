@@ -11,13 +11,13 @@ from benchmarks.harness import blobs, compare, connect_with, peak_megabytes, sec
 
 
 def race(data: np.ndarray, call: str, peer: str, work, labels: np.ndarray | None = None) -> None:
-    """`work` takes the array. Each side gets a second run, in case the first compiles."""
+    """`work` takes the array. Each side gets a second run, unless the first takes long."""
     connection = connect_with(data if labels is None else np.column_stack([data, labels]))
     if labels is not None:
         connection.execute(f"ALTER TABLE t RENAME c{data.shape[1]} TO cluster")
     ours = min(sql_seconds(connection, call, 3, 1) for _ in range(2))
     title = call.replace("'t', '*', ", "").replace("('t', '*')", "")
-    compare(f"{title}, {len(data):,} x {data.shape[1]}", ours, peer, seconds(partial(work, data), 2, 20))
+    compare(f"{title}, {len(data):,} x {data.shape[1]}", ours, peer, seconds(partial(work, data), 2, 8))
 
 
 def dbscan(rows: int, columns: int, eps: float) -> None:
@@ -30,6 +30,12 @@ def hdbscan(rows: int, columns: int, size: int) -> None:
 
     peer = fast_hdbscan.HDBSCAN(min_cluster_size=size).fit_predict
     race(blobs(rows, columns), f"hdbscan('t', '*', min_size => {size})", "fast_hdbscan", peer)
+
+
+def hdbscan_wide() -> None:
+    hdbscan(50_000, 16, 5)
+    ours = sql_seconds(connect_with(blobs(200_000, 16)), "hdbscan('t', '*')")
+    compare("hdbscan(min_size => 5), 200,000 x 16", ours)
 
 
 def silhouette(columns: int, k: int) -> None:
@@ -75,10 +81,8 @@ def million() -> None:
 
 
 CASES = {
-    "dbscan": lambda: [dbscan(200_000, 2, eps) for eps in (0.03, 0.1)] + [dbscan(50_000, 16, 3.5)],
-    "hdbscan": lambda: [hdbscan(200_000, 2, size) for size in (5, 50)] + [hdbscan(50_000, 16, 5)],
-    "dbscan-wide": partial(dbscan, 200_000, 16, 3.0),
-    "hdbscan-wide": partial(hdbscan, 200_000, 16, 5),
+    "dbscan": lambda: [dbscan(200_000, 2, eps) for eps in (0.03, 0.1)] + [dbscan(200_000, 16, 3.0)],
+    "hdbscan": lambda: [hdbscan(200_000, 2, size) for size in (5, 50)] + [hdbscan_wide()],
     "silhouette": lambda: [silhouette(*case) for case in ((2, 20), (16, 2), (128, 2))],
     "libraries": libraries,
     "million": million,
