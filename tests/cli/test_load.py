@@ -53,6 +53,10 @@ def test_saved_differently(read, text):
         (CLEAN.partition("\n")[2], "no header", None),
         (CLEAN.replace(".", ","), "row 2 has 4 fields and the header has 3", None),
         ("\n", "empty", None),
+        (CLEAN.replace("NA", '"NA'), r"row 2 .* quote that is never closed", None),
+        (CLEAN + "a,1,2\n" * 300 + '"b,1,2\nc,1,2', r"row 304 .* quote that is never closed", None),
+        ("item,tag,\na,b,\nc,d,note\n", "row 1 or row 3 could be the header", None),
+        ("Cities, towns, villages\n\n" + CLEAN, "row 1 or row 3 could be the header", {"header": 3}),
     ],
 )
 def test_refused(read, content, message, way_out):
@@ -83,6 +87,14 @@ def test_workbook(read, tmp_path):
     book.save(tmp_path / "places.xlsx")
     with pytest.raises(SqlclustError, match="--sheet: Sheet, notes"):
         read(None, "places.xlsx")
+
+
+def test_a_sheets_own_numbers_ignore_the_decimal_mark_of_its_text(read, tmp_path):
+    book = openpyxl.Workbook()
+    for row in [("x", "y", "z"), (1.234, "1,5", 1.234), ("n/a", "2,5", "2,5")]:
+        book.active.append(row)
+    book.save(tmp_path / "mixed.xlsx")
+    assert read(None, "mixed.xlsx")[1] == [(1.234, 1.5, "1.234"), (None, 2.5, "2,5")]
 
 
 def test_load_then_cluster(cli, tmp_path):

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from duckdb import DuckDBPyRelation
 
+from sqlclust.cli.loading.grids import Grid
 from sqlclust.features.sql_text import quote_text
 from sqlclust.features.text_numbers import GROUP_MARKS, PATTERNS
 from sqlclust.runtime.errors import SqlclustError
@@ -25,18 +26,21 @@ def trimmed(column: str) -> str:
     return f"trim({column}, ' \t\u00a0')"
 
 
-def typed_columns(
-    cells: DuckDBPyRelation, names: Mapping[str, str], decimal: str | None, delimiter: str
-) -> dict[str, str]:
-    """An expression for each text column of `cells` that `names` maps to its name."""
+def typed_columns(grid: Grid, names: Mapping[str, str], decimal: str | None) -> dict[str, str]:
+    """An expression for each text column of the grid that `names` maps to its name."""
+    cells = grid.cells
     fits = {column: _fitting_types(cells, column) for column in names}
+    expressions = {}
+    for column in fits.keys() & grid.pointed:
+        fit = fits.pop(column)
+        has_commas = cells.filter(f"contains({column}, ',')").limit(1).fetchall()
+        expressions[column] = fit["."] if "." in fit and (decimal == "." or not has_commas) else column
     # A column that only one decimal mark explains speaks for the file.
     marks = {mark for fit in fits.values() if len(only := fit.keys() & PATTERNS) == 1 for mark in only}
     decimal = decimal or (marks.pop() if len(marks) == 1 else None)
-    expressions = {}
     for column, fit in fits.items():
         if fit.keys() >= PATTERNS.keys():
-            expressions[column] = fit[decimal or _settle(cells, column, names[column], delimiter)]
+            expressions[column] = fit[decimal or _settle(cells, column, names[column], grid.delimiter)]
         else:
             expressions[column] = next(iter(fit.values()), column)
     return expressions

@@ -3,6 +3,7 @@
 import csv
 import shutil
 from collections import Counter
+from collections.abc import Sequence
 from datetime import date, datetime
 from itertools import islice
 from pathlib import Path
@@ -17,12 +18,15 @@ from sqlclust.runtime.errors import SqlclustError
 
 _DELIMITERS = "\t;|,"  # the comma last, since it is also a decimal mark
 _LONGEST_ROW = 2 << 20
+_LAST_ROW = "__sqlclust_end"
 
 
 class Grid(NamedTuple):
     cells: DuckDBPyRelation  # columns c0, c1, ...
     names: list[str]  # perhaps blank or repeated
     delimiter: str = ""
+    # Columns in which a sheet's fractions stand among text. We wrote those, with a point.
+    pointed: Sequence[str] = ()
 
 
 def csv_grid(
@@ -56,12 +60,21 @@ def csv_grid(
             )
     width = max(map(len, rows[max(position - 1, 0) :]))
     columns = ", ".join(f"c{index}: 'VARCHAR'" for index in range(width))
+    # DuckDB drops all that follows an unclosed quote without a word, so we look for a last row of our own.
+    with copy.open("a", encoding="utf-8", newline="") as target:
+        target.write(f"\n{_LAST_ROW}\n")
     cells = connection.sql(
         f"FROM read_csv({quote_text(str(copy))}, auto_detect = false, header = false, skip = {position}, "
         f"columns = {{{columns}}}, delim = {quote_text(delimiter)}, quote = '\"', escape = '\"', "
         "null_padding = true, parallel = false)"  # padding cannot follow quoted line breaks in parallel
     )
-    return Grid(cells, names + [""] * (width - len(names)), delimiter)
+    if not cells.filter(f"c0 = '{_LAST_ROW}'").fetchall():
+        raise SqlclustError(
+            f"row {len(cells) + 1:,} below the header has a quote that is never closed. Close or remove it."
+        )
+    return Grid(
+        cells.filter(f"c0 IS DISTINCT FROM '{_LAST_ROW}'"), names + [""] * (width - len(names)), delimiter
+    )
 
 
 def _sample(path: Path, delimiter: str) -> list[list[str]]:
@@ -94,9 +107,11 @@ def sheet_grid(connection: DuckDBPyConnection, path: Path, sheet: str | None, he
     rows = sheets[0].to_python(skip_empty_area=False)
     texts = [[_text(cell) for cell in row] for row in rows[:SAMPLE_ROWS]]
     position = header_position(texts, header)
-    columns = {f"c{i}": _sheet_column([row[i] for row in rows[position:]]) for i in range(len(rows[0]))}
+    columns = {f"c{i}": [row[i] for row in rows[position:]] for i in range(len(rows[0]))}
     return Grid(
-        connection.from_arrow(pa.table(columns)), texts[position - 1] if position else [""] * len(columns)
+        connection.from_arrow(pa.table({column: _sheet_column(cells) for column, cells in columns.items()})),
+        texts[position - 1] if position else [""] * len(columns),
+        pointed=[name for name, cells in columns.items() if any(type(c) is float and c % 1 for c in cells)],
     )
 
 

@@ -26,7 +26,21 @@ def header_position(rows: Sequence[Sequence[str]], given: int | None) -> int:
             f"row {first_data + 1} holds numbers, and no header stands above it. Give the header's row with "
             "--header (0 for none), or the separator with --delimiter."
         )
-    return above.index(max(above)) + 1
+    fullest = above.index(max(above))
+    # A header with a blank cell looks like a title, and a title of several cells like a header.
+    rivals = [
+        index
+        for index in range(fullest)
+        if 2 * above[index] > max(filled)
+        and len(rows[index]) >= len(rows[fullest])
+        and all(above[index:fullest])
+    ]
+    if first_data < len(rows) and above[fullest + 1 : fullest + 2] == [0]:
+        rivals += [index for index in range(fullest + 1, first_data) if above[index] == above[fullest]]
+    if rivals:
+        one, other = sorted([rivals[0] + 1, fullest + 1])
+        raise SqlclustError(f"row {one} or row {other} could be the header. Give its row with --header.")
+    return fullest + 1
 
 
 def _is_measurement(cell: str) -> bool:

@@ -60,7 +60,9 @@ def _tidy(connection: DuckDBPyConnection, grid: Grid, options: FileOptions) -> D
         if name.strip() or cells.filter(filled[column]).limit(1).fetchall()
     }
     texts = [column for column, kind in zip(cells.columns, cells.types, strict=True) if kind.id == "varchar"]
-    casts = typed_columns(cells, {c: names[c] for c in texts if c in names}, options.decimal, grid.delimiter)
+    casts = typed_columns(
+        grid._replace(cells=cells), {c: names[c] for c in texts if c in names}, options.decimal
+    )
     # Renamed in a second step, so that a name such as c1 cannot shadow one of ours.
     typed = cells.project(", ".join(f"{casts.get(column, column)} AS {column}" for column in names))
     return typed.project(", ".join(f"#{i} AS {quote_name(name)}" for i, name in enumerate(names.values(), 1)))
