@@ -4,5 +4,5 @@ WITH $source_and_own
 FROM (
     SELECT $own_columns, __sqlclust_s.* EXCLUDE (__sqlclust_row)
     FROM __sqlclust_own __sqlclust_o LEFT JOIN __sqlclust_source __sqlclust_s USING (__sqlclust_row)
-    ORDER BY __sqlclust_o.__sqlclust_row
+    ORDER BY __sqlclust_o.__sqlclust_row ASC
 )

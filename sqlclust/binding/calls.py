@@ -16,7 +16,7 @@ from sqlclust.features.table import Table
 from sqlclust.functions.arguments import Arguments, check_arguments
 from sqlclust.functions.declaration import Function
 from sqlclust.functions.evaluate import outputs_of
-from sqlclust.functions.kinds import SideTable
+from sqlclust.functions.kinds import SideTable, refuse_namesakes
 from sqlclust.runtime.errors import SqlclustError
 from sqlclust.runtime.job import Job
 
@@ -62,6 +62,9 @@ def read_call(function: Function, call: pa.Scalar, columns: pa.Scalar) -> Call:
         if name.lower().startswith("__sqlclust_"):
             raise SqlclustError(f"column names that start with __sqlclust_ are reserved; rename '{name}'.")
     args = check_arguments(function, {name: call[name].as_py() for name in call if " " not in name}, names)
+    for name in {name for output in function.columns for name in output.lookup}:
+        if isinstance(column := args.get(name), str):
+            refuse_namesakes(column, names)
     for parameter in function.parameters:
         if isinstance(parameter.kind, SideTable) and args.given(parameter.name):
             args = args.with_values(**{parameter.name: read_rows(call[f"{parameter.name} rows"], {})})

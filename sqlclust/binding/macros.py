@@ -10,7 +10,7 @@ from sqlclust.features.sql_text import quote_name, quote_text
 from sqlclust.functions import catalogue
 from sqlclust.functions.declaration import Function, Output, Parameter
 from sqlclust.functions.evaluate import GROUP_ROW, outputs_of
-from sqlclust.functions.kinds import ColumnList, ColumnName, SideTable
+from sqlclust.functions.kinds import BLANKS, ColumnList, ColumnName, SideTable
 from sqlclust.functions.streaming import Streamed
 
 ROW = "__sqlclust_row"
@@ -153,11 +153,11 @@ def _lookup_rows(output: Output, names: list[str]) -> str:
     return " UNION ALL ".join(
         f"SELECT #2{' + (SELECT count(*) FROM __sqlclust_source)' * position} AS {ROW}, "
         f"#1 AS __sqlclust_value FROM (SELECT #1, {ROW} FROM (SELECT COLUMNS(lambda __sqlclust_c: "
-        f"__sqlclust_c = '{ROW}' OR lower(trim(__sqlclust_c)) = lower(trim({expression}::VARCHAR))) "
+        f"__sqlclust_c = '{ROW}' OR __sqlclust_folded(__sqlclust_c) = __sqlclust_folded({name}::VARCHAR)) "
         f"FROM (SELECT * EXCLUDE ({ROW}), {ROW} FROM __sqlclust_source)))"
-        for position, expression in enumerate(names)
+        for position, name in enumerate(names)
     )
 
 
 def helpers_sql(session: str) -> str:
-    return _template("helpers").substitute(session=session)
+    return _template("helpers").substitute(session=session, blanks=quote_text(BLANKS))

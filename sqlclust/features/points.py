@@ -20,6 +20,7 @@ from sqlclust.runtime.errors import SqlclustError
 from sqlclust.runtime.job import checkpoint
 
 _SAFE_MAGNITUDE = 1e30
+_SAFE_WEIGHT = 1e100  # methods multiply two weights and a squared distance
 
 
 @dataclass(frozen=True)
@@ -80,7 +81,13 @@ def prepare_points(
 ) -> Points:
     checkpoint("reading columns")
     encodings = plan_encodings(table, cols, measure.name, measure.uses_differences)
-    return points_from(read_features(table, encodings, measure, row_weights), measure, table.groups)
+    points = points_from(read_features(table, encodings, measure, row_weights), measure, table.groups)
+    if len(points) and not 1 / _SAFE_WEIGHT < (heaviest := points.weights.max()) < _SAFE_WEIGHT:
+        raise SqlclustError(
+            f"the largest weight in row_weights column '{row_weights}' is {heaviest:g}; it must lie between "
+            f"{1 / _SAFE_WEIGHT:g} and {_SAFE_WEIGHT:g}. Divide the column by its maximum."
+        )
+    return points
 
 
 def read_features(
@@ -167,6 +174,10 @@ def _feature_weights(measure: Measure, encodings: Sequence[Encoding]) -> Floats 
     raise SqlclustError(f"weights has {len(measure.weights)} numbers, but cols has {len(widths)} columns.")
 
 
+def _count_distinct(rows: Floats) -> int:
+    return len(collapse(rows).rows)
+
+
 def _bring_into_range(coords: Floats) -> float:
     """Scale in place by a power of two, which is exact, so that squares neither overflow nor vanish."""
     if len(coords) < 2:
@@ -178,4 +189,11 @@ def _bring_into_range(coords: Floats) -> float:
     exponent = int(np.frexp(np.abs(varying).max(initial=0) or 1)[1]) - 1
     exponent = max(exponent, int(np.frexp(largest)[1]) - 1000)  # a constant column must stay finite
     np.ldexp(coords, -exponent, out=coords)
+    if exponent > 0 and _count_distinct(np.rint(np.ldexp(varying, 510 - exponent))) < _count_distinct(
+        varying
+    ):
+        raise SqlclustError(
+            f"cols holds a value as large as {np.abs(varying).max():g}, beside which the differences of "
+            "other rows are too small to compute. If it marks missing data, make it NULL."
+        )
     return 2.0**exponent

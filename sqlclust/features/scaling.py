@@ -3,6 +3,7 @@
 import numpy as np
 
 from sqlclust.runtime.arrays import Floats
+from sqlclust.runtime.errors import SqlclustError
 
 SCALES = ("none", "zscore", "minmax", "decimal", "robust")
 
@@ -11,6 +12,11 @@ def centre_and_spread(points: Floats, weights: Floats, scale: str) -> tuple[Floa
     """A constant column gets an infinite spread, so that it scales to zero. Only minmax takes NaN."""
     low, high = np.fmin.reduce(points), np.fmax.reduce(points)
     varies = high > low
+    if (high / 2 - low / 2 > np.finfo(np.float64).max / 2).any():
+        raise SqlclustError(
+            f"cols holds values from {np.nanmin(low):g} to {np.nanmax(high):g}, too wide a range to scale. "
+            "If they mark missing data, make them NULL."
+        )
     if scale == "minmax":
         centre, spread = np.nan_to_num(low), high - low
     elif scale == "decimal":

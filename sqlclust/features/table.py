@@ -49,7 +49,7 @@ class Table:
         """Groups are numbered in the order of their values, NULL first."""
         groups = np.zeros(self.size, np.int64)
         for name in names:
-            codes = self.codes(name) + 1
+            codes = self.codes(name) + 2 - self.pick(self.columns[name].nulls)  # NaN is not NULL's group
             groups = without_gaps(groups * (codes.max(initial=0) + 1) + codes)
         return replace(self, groups=groups)
 

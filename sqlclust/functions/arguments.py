@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import pyarrow as pa
+
 from sqlclust.functions.declaration import Function, Parameter
 from sqlclust.runtime.errors import SqlclustError, suggestion
 
@@ -70,6 +72,8 @@ def _read(parameter: Parameter, name: str, value: Any, columns: Sequence[str]) -
 
 
 def _as_sql(value: Any) -> str:
+    if isinstance(value, pa.MonthDayNano):
+        return "an INTERVAL (as features, timestamps count seconds and dates count days)"
     if isinstance(value, list):
         return f"[{', '.join(map(_as_sql, value))}]"
     return "NULL" if value is None else f"'{value}'" if isinstance(value, str) else str(value).lower()

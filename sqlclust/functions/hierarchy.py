@@ -1,5 +1,7 @@
 """hclust and linkage: trees of rows."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from sqlclust.features.points import Points
@@ -18,6 +20,7 @@ from sqlclust.functions.common import (
 from sqlclust.functions.cutting import CUT_OPTIONS, check_cut, cut
 from sqlclust.functions.declaration import Function, Output, Parameter, Result, Shape
 from sqlclust.functions.kinds import Choice
+from sqlclust.geometry.metric import SQEUCLIDEAN
 from sqlclust.methods.hierarchy.tree import LINKAGES, Tree
 from sqlclust.runtime.arrays import Ints
 
@@ -56,6 +59,11 @@ def run_hclust(table: Table, args: Arguments) -> Result:
 
 
 def label_rows(points: Points, args: Arguments) -> Ints:
+    # Cut in the units of the coordinates, where no height overflows or vanishes.
+    if args.cutoff and args.criterion == "distance":
+        cutoff = args.cutoff / points.unit
+        args = args.with_values(cutoff=cutoff / points.unit if points.metric.kind == SQEUCLIDEAN else cutoff)
+    points = replace(points, unit=1.0)
     needs_heights = args.maxclust == "auto" or args.criterion == "inconsistent"
     forest, offsets = forest_of(points, args.method, np.inf if needs_heights else args.cutoff or 0.0)
     return points.labels(cut(forest, points.weights, offsets, args))

@@ -7,6 +7,8 @@ from typing import Any
 
 from sqlclust.runtime.errors import SqlclustError, suggestion
 
+BLANKS = " \t\r\n\u00a0"
+
 
 class Kind:
     allowed = ""
@@ -123,10 +125,12 @@ class ColumnList(Kind):
         named: list[str] = []
         left_out = set()
         for name in value:
-            if _match(name, columns) is None and name.strip() == "*":
+            mark = "" if _match(name, columns) else name.strip(BLANKS)
+            if mark == "*":
                 named.append("")
-            elif _match(name, columns) is None and name.strip().startswith("-"):
-                left_out.add(find_column(name.strip()[1:], columns))
+            elif mark.startswith("-"):
+                left_out.add(column := find_column(mark[1:], columns))
+                refuse_namesakes(column, columns)
             elif (column := find_column(name, columns)) in named:
                 raise SqlclustError(f"names '{column}' twice.")
             else:
@@ -154,4 +158,17 @@ def find_column(name: str, columns: Sequence[str]) -> str:
 def _match(name: str, columns: Sequence[str]) -> str | None:
     if name in columns:
         return name
-    return next((column for column in columns if column.strip().lower() == name.strip().lower()), None)
+    wanted = folded(name)
+    return next((column for column in columns if folded(column) == wanted), None)
+
+
+def folded(name: str) -> str:
+    """What the macro __sqlclust_folded gives. Unlike Python, DuckDB lowers each letter on its own."""
+    return name.strip(BLANKS).replace("İ", "i").lower().replace("ς", "σ")
+
+
+def refuse_namesakes(column: str, columns: Sequence[str]) -> None:
+    """For a column that the macro must single out, which it can do only by its folded name."""
+    for other in columns:
+        if other != column and folded(other) == folded(column):
+            raise SqlclustError(f"cannot tell column '{column}' from '{other}' here. Rename one of them.")

@@ -1,5 +1,7 @@
 """pdist and hclust_pairs: distances as a table."""
 
+from itertools import pairwise
+
 import numpy as np
 import pyarrow as pa
 
@@ -19,11 +21,13 @@ from sqlclust.functions.common import (
 )
 from sqlclust.functions.cutting import CUT_OPTIONS, check_cut, cut
 from sqlclust.functions.declaration import Function, Output, Parameter, Result, Shape
+from sqlclust.functions.evaluate import GROUP_ROW
 from sqlclust.functions.hierarchy import LINKAGE
 from sqlclust.functions.kinds import ColumnName
 from sqlclust.methods.hierarchy.tree import LINKAGES, Tree
 from sqlclust.runtime.arrays import Floats, Ints
 from sqlclust.runtime.errors import SqlclustError
+from sqlclust.runtime.job import checkpoint
 from sqlclust.runtime.memory import require_memory
 
 BYTES_PER_PAIR = 140  # our arrays, Arrow's and DuckDB's
@@ -33,16 +37,19 @@ def run_pdist(table: Table, args: Arguments) -> Result:
     from sqlclust.geometry.distance import pair_distances
 
     points = points_of(table, args)
-    rows = points.usable_rows
-    count = len(rows) * (len(rows) - 1) // 2
+    groups = [rows[points.point_of_row[rows] >= 0] for rows in table.group_rows()]
+    ends = np.cumsum([len(rows) * (len(rows) - 1) // 2 for rows in groups])
     require_memory(
-        BYTES_PER_PAIR * count,
-        f"listing the {count:,} pairs of {len(rows):,} rows",
-        "Use fewer rows or partition_by; hclust and linkage need no table of pairs.",
+        BYTES_PER_PAIR * float(ends[-1]),
+        f"listing the {ends[-1]:,} pairs of {len(points.usable_rows):,} rows",
+        "Use fewer rows or smaller groups with partition_by; hclust and linkage need no table of pairs.",
     )
-    first, second = np.triu_indices(len(rows), 1)
-    distances = pair_distances(points.coords[points.point_of_row[rows]], points.metric)
-    return {"a": rows[first], "b": rows[second], "distance": distances * points.distance_unit}
+    a, b, distances = np.empty(ends[-1], np.int64), np.empty(ends[-1], np.int64), np.empty(ends[-1])
+    for rows, (start, stop) in zip(groups, pairwise([0, *ends]), strict=True):
+        checkpoint("measuring pairs", start / max(ends[-1], 1))
+        a[start:stop], b[start:stop] = (rows[side] for side in np.triu_indices(len(rows), 1))
+        distances[start:stop] = pair_distances(points.coords[points.point_of_row[rows]], points.metric)
+    return {"a": a, "b": b, "distance": distances * points.distance_unit, GROUP_ROW.name: a}
 
 
 def run_hclust_pairs(table: Table, args: Arguments) -> Result:
@@ -135,6 +142,7 @@ FUNCTIONS = (
         "FROM pdist('three', 'lat, lon', key => 'name', metric => 'haversine')",
         run=run_pdist,
         shape=Shape.SUMMARY,
+        takes_all_groups=True,
     ),
     Function(
         name="hclust_pairs",

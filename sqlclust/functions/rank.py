@@ -1,11 +1,14 @@
 """rank_clusters, rank_intervals and rank_table: finding where a column's power law changes."""
 
+import math
+
 import numpy as np
 
 from sqlclust.features.table import Table
 from sqlclust.functions.arguments import Arguments
 from sqlclust.functions.common import PARTITION_BY
 from sqlclust.functions.declaration import Function, Output, Parameter, Result, Shape
+from sqlclust.functions.evaluate import GROUP_ROW
 from sqlclust.functions.kinds import Integer
 from sqlclust.functions.rank_inputs import (
     COLUMN,
@@ -25,6 +28,7 @@ from sqlclust.functions.rank_inputs import (
     usable_values,
 )
 from sqlclust.runtime.arrays import Array, Floats, Ints
+from sqlclust.runtime.job import checkpoint
 from sqlclust.runtime.memory import require_memory
 
 # The result in NumPy, in Arrow and twice in DuckDB.
@@ -110,18 +114,25 @@ def run_rank_intervals(table: Table, args: Arguments) -> Result:
 
 
 def run_rank_table(table: Table, args: Arguments) -> Result:
-    from sqlclust.methods.rank.table import all_fewest_anomalies, all_fits, all_windows
-
-    ascending = np.sort(usable_values(table, args.col)[1])
-    count = len(ascending)
-    windows = (count - 1) * (count - 2) // 2
+    groups = list(table.group_rows())
+    columns = [np.sort(usable_values(table.take(rows), args.col)[1]) for rows in groups]
+    windows = [math.comb(max(len(ascending) - 1, 0), 2) for ascending in columns]
     require_memory(
-        windows * _BYTES_PER_TABLE_ROW,
-        f"the table for {count:,} values would have {windows:,} rows, and",
+        sum(windows) * _BYTES_PER_TABLE_ROW,
+        f"the table for {sum(map(len, columns)):,} values would have {sum(windows):,} rows, and",
         "Use rank_intervals for the maximal intervals, or rank_quality for chosen ones.",
     )
+    parts = [_table_of(ascending, args) for ascending in columns]
+    result = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    return result | {GROUP_ROW.name: np.repeat([rows.max(initial=0) for rows in groups], windows)}
+
+
+def _table_of(ascending: Floats, args: Arguments) -> dict[str, Array]:
+    from sqlclust.methods.rank.table import all_fewest_anomalies, all_fits, all_windows
+
+    checkpoint()
     curve, level = ranked_curve(ascending, args), level_of(args)
-    firsts, lasts = all_windows(count)
+    firsts, lasts = all_windows(len(ascending))
     return run_columns(curve, firsts, lasts, all_fits(curve, firsts, lasts, level)) | {
         "nu_min": all_fewest_anomalies(curve, firsts, lasts, level)
     }
@@ -193,6 +204,7 @@ FUNCTIONS = (
         run=run_rank_table,
         shape=Shape.SUMMARY,
         check=check_level,
+        takes_all_groups=True,
         warmup=tuple(
             f"WITH few AS (FROM t LIMIT 400) FROM rank_table('few', 'id', max_delta => {bound})"
             for bound in ("NULL", 0.05)
