@@ -23,6 +23,7 @@ from sqlclust.functions.declaration import Function, Output, Parameter, Result
 from sqlclust.functions.kinds import Choice, Integer, Kind, Number
 from sqlclust.functions.kmeans import check_kmeans
 from sqlclust.runtime.arrays import Array
+from sqlclust.runtime.blas import one_blas_thread
 from sqlclust.runtime.errors import SqlclustError
 from sqlclust.runtime.memory import require_memory
 from sqlclust.runtime.parallel import map_parallel
@@ -60,7 +61,8 @@ def run_ensemble(table: Table, args: Arguments) -> Result:
         labels = one_run(points.coords, points.weights, counts[index], variation, generators[index])
         return largest_first(labels + 1, points.weights).astype(np.int32)
 
-    runs = map_parallel(run, range(args.runs), "runs")
+    with one_blas_thread():
+        runs = map_parallel(run, range(args.runs), "runs")
     return {"labels": points.per_row(np.column_stack(runs))}
 
 
@@ -75,7 +77,7 @@ FUNCTIONS = (
             Parameter("runs", Integer(1, 10_000), "How many clusterings to make.", 20),
             Parameter(
                 "method",
-                Choice("kmeans", "ward", "average", "complete", "single"),
+                Choice("kmeans", "gmm", "ward", "average", "complete", "single"),
                 "What makes each clustering.",
                 "kmeans",
             ),

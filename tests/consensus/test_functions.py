@@ -1,3 +1,6 @@
+import runpy
+from pathlib import Path
+
 import duckdb
 import numpy as np
 import pandas as pd
@@ -138,7 +141,14 @@ def test_too_many_pairs_are_refused(con):
 
 @pytest.mark.parametrize(
     "options",
-    ["seed => 1", "project => 3", "subset => 4", "sample => 0.4", "method => 'ward', sample => 0.5"],
+    [
+        "seed => 1",
+        "project => 3",
+        "subset => 4",
+        "sample => 0.4",
+        "method => 'ward', sample => 0.5",
+        "method => 'gmm', project => 5",
+    ],
 )
 def test_runs_vary_and_their_consensus_is_right(con, options):
     rng = np.random.default_rng(0)
@@ -167,3 +177,9 @@ def test_ensemble_of_few_rows(con):
         ([2, 2],),
     ]
     assert rows_of(con, "WITH u AS (FROM t LIMIT 0) FROM ensemble('u', 'x')") == []
+
+
+def test_three_sites_beat_each_alone(capsys):
+    runpy.run_path(str(Path(__file__).parents[2] / "examples" / "three_sites.py"))
+    *sites, together = (float(line.split()[1]) for line in capsys.readouterr().out.splitlines()[1:])
+    assert max(sites) < 0.75 < 0.85 < together

@@ -5,9 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from sqlclust.geometry.metric import EUCLIDEAN, plain_metric
-from sqlclust.methods.flat.kmeans import kmeans
+from sqlclust.geometry.nearest import Nearest
+from sqlclust.methods.flat.kmeans import KMeans, kmeans
 from sqlclust.methods.flat.kmeans_step import lloyd_step
+from sqlclust.methods.hierarchy.build import build_tree
+from sqlclust.methods.hierarchy.cut import cut_forest
 from sqlclust.methods.hierarchy.tree import LINKAGES
+from sqlclust.methods.quality.totals import totals_by
 from sqlclust.runtime.arrays import Floats, Ints
 
 _MOST_CLUSTERS = 400
@@ -18,7 +22,7 @@ _TOLERANCE = 1e-2  # runs should differ, so polishing each would be wasted
 class Variation:
     """How one run differs from the next."""
 
-    method: str = "kmeans"  # or a linkage
+    method: str = "kmeans"  # 'gmm' or a linkage
     sample: float | None = None  # the share of points that a run is fitted on
     subset: int | None = None  # how many columns it sees
     project: int | None = None  # how many random directions it sees
@@ -40,32 +44,34 @@ def one_run(
     coords: Floats, weights: Floats, k: int, variation: Variation, generator: np.random.Generator
 ) -> Ints:
     """A label of 0 or more for every point, sampled or not."""
+    seed = int(generator.integers(2**32))
     if variation.subset:
         coords = coords.take(np.sort(generator.permutation(coords.shape[1])[: variation.subset]), axis=1)
     if variation.project:
         axes = generator.normal(size=(coords.shape[1], variation.project))
         coords = (coords - coords[0]) @ (axes / np.linalg.norm(axes, axis=0))
-    rows: Ints | slice = slice(None)
-    if variation.sample:
-        rows = np.sort(generator.permutation(len(coords))[: max(k, round(variation.sample * len(coords)))])
-    if variation.method != "kmeans":
-        return _cut_tree(coords, rows, weights[rows], k, LINKAGES.index(variation.method))
-    seed = int(generator.integers(2**32))
-    fit = kmeans(coords[rows], weights[rows], k, seed, starts=1, relocate=False, tolerance=_TOLERANCE)
-    return lloyd_step(coords, weights, fit.centres).labels if variation.sample else fit.labels
+    if not variation.sample:
+        return _clustered(coords, weights, k, variation.method, seed)
+    rows = np.sort(generator.permutation(len(coords))[: max(k, round(variation.sample * len(coords)))])
+    if variation.method == "kmeans":
+        return lloyd_step(coords, weights, _quick_kmeans(coords[rows], weights[rows], k, seed).centres).labels
+    nearest = Nearest(coords[rows], plain_metric(EUCLIDEAN, coords.shape[1])).find(coords)[0]
+    return _clustered(coords[rows], weights[rows], k, variation.method, seed)[nearest]
 
 
-def _cut_tree(coords: Floats, rows: Ints | slice, weights: Floats, k: int, linkage: int) -> Ints:
-    """Points outside `rows` take the label of the nearest one inside."""
-    from sqlclust.geometry.kdtree import build_kdtree
-    from sqlclust.geometry.neighbours import nearest_neighbours
-    from sqlclust.methods.hierarchy.build import build_tree
-    from sqlclust.methods.hierarchy.cut import cut_forest
+def _clustered(coords: Floats, weights: Floats, k: int, method: str, seed: int) -> Ints:
+    if method == "kmeans":
+        return _quick_kmeans(coords, weights, k, seed).labels
+    # A subset of the columns can make points equal, and those below take distinct ones.
+    coords, point = np.unique(coords, axis=0, return_inverse=True)
+    weights, k = totals_by(point, weights), min(k, len(coords))
+    if method == "gmm":
+        from sqlclust.methods.flat.gmm import gaussian_mixture
 
-    metric = plain_metric(EUCLIDEAN, coords.shape[1])
-    tree = build_tree(coords[rows], weights, metric, linkage)
-    labels = cut_forest(tree, weights, np.array([0, len(weights)]), maxclust=k)
-    if isinstance(rows, slice):
-        return labels
-    boxes = build_kdtree(coords[rows])
-    return labels[boxes.order[nearest_neighbours(boxes, 1, metric, coords)[0][:, 0]]]
+        return gaussian_mixture(coords, weights, "full", seed, k).labels[point]
+    tree = build_tree(coords, weights, plain_metric(EUCLIDEAN, coords.shape[1]), LINKAGES.index(method))
+    return cut_forest(tree, weights, np.array([0, len(weights)]), maxclust=k)[point]
+
+
+def _quick_kmeans(coords: Floats, weights: Floats, k: int, seed: int) -> KMeans:
+    return kmeans(coords, weights, k, seed, starts=1, relocate=False, tolerance=_TOLERANCE)

@@ -8,7 +8,7 @@ from scipy.sparse.csgraph import connected_components
 
 from sqlclust.methods.consensus.iterative import refilled
 from sqlclust.methods.consensus.sample import sample_of
-from sqlclust.methods.consensus.votes import Votes, consecutive, shares
+from sqlclust.methods.consensus.votes import Votes, consecutive, membership, shares
 from sqlclust.methods.flat.kmeans import kmeans
 from sqlclust.runtime.arrays import Floats, Ints
 from sqlclust.runtime.job import checkpoint
@@ -49,7 +49,7 @@ def mcla(votes: Votes, k: int, seed: int) -> Ints:
     graph.data /= votes.sizes[graph.row] + votes.sizes[graph.col] - graph.data
     graph.data *= votes.say[graph.row] * votes.say[graph.col]
     groups = consecutive(kmeans(directions(leading_eigenvectors(graph, k)[1]), votes.say, k, seed).labels)
-    table = votes.say[:, None] * (groups[:, None] == np.arange(groups.max() + 1))
+    table = membership(groups, votes.say)
     return votes.best(table / table.sum(axis=0))[0]
 
 

@@ -2,8 +2,10 @@
 
 import numpy as np
 
-from sqlclust.methods.consensus.votes import Votes, consecutive, shares
+from sqlclust.methods.consensus.votes import Votes, consecutive, membership, shares
 from sqlclust.methods.consensus.weighting import mutual_agreement
+from sqlclust.methods.quality.agreement import contingency
+from sqlclust.methods.quality.matching import best_partners
 from sqlclust.methods.quality.totals import totals_by
 from sqlclust.runtime.arrays import Floats, Ints
 from sqlclust.runtime.job import checkpoint
@@ -25,28 +27,22 @@ def _ballot(votes: Votes, k: int, cumulative: bool) -> Floats:
     The reference has k labels if any clustering has, else as few more as can be, else the most. Among
     equals it is the one that the others agree with best.
     """
-    from scipy.optimize import linear_sum_assignment
-
     counts = np.diff(votes.offsets)
     order = np.lexsort((-votes.column_weights * mutual_agreement(votes), abs(counts - k), counts < k))
-    votes.require_table(counts.max())
     label_of = np.full(votes.clusters, -1)
     for column in order:
         checkpoint("matching labels")
         own = np.arange(*votes.offsets[column : column + 2])
         voters = (label_of >= 0) & (cumulative | (votes.column_of == order[0]))
-        overlap = votes.overlaps[own] @ _table(label_of, votes.say * voters)
-        clusters, labels = linear_sum_assignment(overlap, maximize=True)
-        meet = overlap[clusters, labels] > 0
-        label_of[own[clusters[meet]]] = labels[meet]
+        cells = votes.overlaps[own].tocoo()
+        known = np.where(voters, label_of, -1)[cells.col]
+        label_of[own] = best_partners(
+            contingency(cells.row, known, cells.data * votes.say[cells.col]), len(own)
+        )
         unmatched = own[label_of[own] < 0]
-        label_of[unmatched] = overlap.shape[1] + np.arange(len(unmatched))
-        votes.require_table(label_of.max())
-    return _table(label_of, votes.say)
-
-
-def _table(label_of: Ints, say: Floats) -> Floats:
-    return say[:, None] * (label_of[:, None] == np.arange(label_of.max() + 1))
+        label_of[unmatched] = label_of.max() + 1 + np.arange(len(unmatched))
+    votes.require_table(label_of.max())
+    return membership(label_of, votes.say)
 
 
 def _merged(votes: Votes, table: Floats, k: int) -> Ints:
@@ -69,4 +65,4 @@ def _merged(votes: Votes, table: Floats, k: int) -> Ints:
         totals[kept], totals[gone] = totals[kept] + totals[gone], 0
         owner[owner == gone] = kept
     owner = consecutive(owner)
-    return votes.best(table @ _table(owner, np.ones(count)), owner[labels])[0]
+    return votes.best(table @ membership(owner, np.ones(count)), owner[labels])[0]

@@ -22,6 +22,7 @@ R = TypeVar("R")
 
 _CELLS_AT_ONCE = 1 << 19
 _PARTIAL_SUMS = 8
+_FEWER_LABELS = "Leave out columns with very many labels, such as keys."
 
 
 @dataclass(frozen=True)
@@ -111,6 +112,9 @@ class Votes:
 
     def gram(self, row_weights: Floats) -> Any:
         """H' diag(row_weights) H."""
+        counts = np.diff(self.offsets)
+        cells = np.minimum(counts * counts[:, None], len(self)).sum()
+        require_memory(64 * cells, f"comparing {self.clusters:,} labels with each other", _FEWER_LABELS)
 
         def of_block(rows: slice) -> Any:
             plain = self.one_hot(rows)
@@ -164,7 +168,7 @@ class Votes:
         require_memory(
             8 * (_PARTIAL_SUMS + 4) * self.clusters * k,
             f"comparing {self.clusters:,} labels with {k:,} clusters",
-            "Leave out columns with very many labels, such as keys, or ask for fewer clusters.",
+            f"{_FEWER_LABELS} Or ask for fewer clusters.",
         )
 
     def _block(self, width: int) -> int:
@@ -174,6 +178,11 @@ class Votes:
 def shares(parts: Floats, totals: Floats) -> Floats:
     """parts / totals, and 0 where the total is."""
     return parts / np.where(totals > 0, totals, np.inf)
+
+
+def membership(labels: Ints, values: Floats) -> Floats:
+    """A column for each label, with each entry's value under its own."""
+    return values[:, None] * (labels[:, None] == np.arange(labels.max() + 1))
 
 
 def consecutive(labels: Ints) -> Ints:

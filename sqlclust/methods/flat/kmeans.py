@@ -49,7 +49,8 @@ def kmeans(
     """
     count, k = len(coords), min(k, len(coords))
     if k == count:
-        return KMeans(np.arange(k), coords.copy(), np.zeros(k), 0.0)
+        centres, labels = np.unique(coords, axis=0, return_inverse=True)
+        return KMeans(labels, centres, np.zeros(k), 0.0)
     if tolerance is None:
         tolerance = TOLERANCE * (count > SETTLES_FULLY)
     origin = _far_origin(coords)
