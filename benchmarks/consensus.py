@@ -28,9 +28,10 @@ import resource, sys, sqlclust
 from benchmarks.harness import sql_seconds
 connection = sqlclust.connect()
 connection.execute("SET enable_progress_bar = false")
-connection.execute("CREATE TABLE t AS FROM read_parquet(?); ", [sys.argv[1]])
+connection.execute("CREATE TABLE t AS FROM read_parquet(?)", [sys.argv[1]])
 connection.execute("CREATE TABLE few AS FROM t LIMIT 5000; CREATE TABLE tenth AS FROM t WHERE rowid % 10 = 0")
-times = [sql_seconds(connection, f"consensus('{t}', '*', '{sys.argv[2]}', k => 10)", 2, 2) for t in ("few", "tenth", "t")]
+calls = [f"consensus('{table}', '*', '{sys.argv[2]}', k => 10)" for table in ("few", "tenth", "t")]
+times = [sql_seconds(connection, call, 2, 2) for call in calls]
 print(*times[1:], resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6)
 """
 

@@ -20,7 +20,7 @@ SITES = {
 rng = np.random.default_rng(0)
 segments = rng.integers(4, size=CUSTOMERS)
 hub = sqlclust.connect()
-hub.from_arrow(pa.table({"customer": range(CUSTOMERS), "segment": segments})).create("truth")
+hub.from_arrow(pa.table({"customer": range(CUSTOMERS), "segment": segments + 1})).create("truth")
 
 for name, typical in SITES.items():
     known = np.flatnonzero(rng.random(CUSTOMERS) < 0.85)
@@ -30,7 +30,7 @@ for name, typical in SITES.items():
     }
     with sqlclust.connect() as site:
         site.from_arrow(pa.table({"customer": known, **columns})).create("customers")
-        labels = site.execute(
+        labels = site.sql(
             "SELECT customer, cluster FROM kmeans('customers', '*, -customer', 3, scale => 'zscore')"
         ).to_arrow_table()
     hub.from_arrow(labels.rename_columns(["customer", name])).create(name)

@@ -64,11 +64,14 @@ def natural_count(votes: Votes) -> int:
     the eigenvalues' distance from 1 grows by the largest factor.
     """
     counts = np.diff(votes.offsets)
-    if np.median(counts) > _MOST_BY_GAP:
-        return int(np.median(counts))
     most = max(2, min(int(counts.max()), _MOST_BY_GAP))
     values = np.append(graphs.bipartite_spectrum(votes, votes.say, most + 1).values, 0)[1 : most + 1]
     if len(values) < 2:
         return 1
     falls = -np.diff(values).round(9)
-    return 2 + int((falls if falls.max() >= _CLEAR_FALL else falls / (1 + _NEAR_ONE - values[:-1])).argmax())
+    if falls.max() >= _CLEAR_FALL:
+        return 2 + int(falls.argmax())
+    growth = falls / (1 + _NEAR_ONE - values[:-1])
+    if growth.max() < _CLEAR_FALL and np.median(counts) > most:  # the fall lies beyond those computed
+        return int(np.median(counts))
+    return 2 + int(growth.argmax())
