@@ -35,7 +35,7 @@ def show(table: pd.DataFrame, digits: int = 3) -> None:
         print_row(name, *(f"{value:.{digits}f}" for value in row))
 
 
-def paper(draws: int = 20) -> None:
+def paper(draws: int = 12) -> None:
     """Huang, Wang and Lai's protocol: 10 of their 100 k-means runs at a time, and the true k."""
     frame, rng = pd.read_parquet(shared_file("ensembles")), np.random.default_rng(7)
     sets = {name: (rows.truth, np.stack(rows.labels)) for name, rows in frame.groupby("dataset")}

@@ -32,16 +32,16 @@ def blend(votes: Votes, k: int, seed: int) -> Ints:
     require_memory(
         40 * len(sample) ** 2, f"comparing cuts into {k:,} clusters", "Use method 'eac' or 'lwea'."
     )
-    cuts = _candidates(sample, k, seed, strengths, bipartite_spectrum(votes, strengths, 3 * k))
-    chosen = int(np.argmax([_support(cut, cuts, sample.weights) for cut in cuts]))
-
-    # A real gap outweighs any majority. Coarse clusterings bridge narrow ones, so the finer half looks.
+    # Coarse clusterings bridge narrow gaps, so the finer half also gets a look of its own.
     counts = np.diff(votes.offsets)
     fine = strengths * np.where(counts >= np.median(counts), 1, 1e-9)[votes.column_of]
+    cuts = _candidates(sample, k, seed, strengths, bipartite_spectrum(votes, strengths, 3 * k))
     cuts.append(_cut_past_strays(sample, k, fine))
+    chosen = int(np.argmax([_support(cut, cuts, sample.weights) for cut in cuts]))
+
     tables = [sample.counts(cut, k) for cut in cuts]
     leaks = np.array([_leak(sample, fine, table) + _leak(sample, strengths, table) for table in tables])
-    if leaks.min() < _CLEANER * leaks[chosen]:
+    if leaks.min() < _CLEANER * leaks[chosen]:  # a real gap outweighs any majority
         chosen = int(leaks.argmin())
 
     start = _cut_scores(sample, tables[chosen], strengths)
