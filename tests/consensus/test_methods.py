@@ -183,5 +183,5 @@ def test_a_rare_group_survives_sampling(con):
 def test_counts_past_the_eigenvalues_computed(con):
     truth, labels = planted(3000, 5, 230, noise=0.05)
     assert adjusted_rand_score(truth, clusters(con, labels, "'voting'")) > 0.98
-    pieces = 250 * np.arange(3)[truth % 3, None] + np.random.default_rng(0).integers(80, size=(3000, 5))
+    pieces = 80 * (truth % 3)[:, None] + np.random.default_rng(0).integers(80, size=(3000, 5))
     assert adjusted_rand_score(truth % 3, clusters(con, pieces, "'hbgf'")) == 1

@@ -5,11 +5,19 @@ import pytest
 from scipy.spatial.distance import cdist
 from sklearn.cluster import KMeans
 from sklearn.metrics.pairwise import haversine_distances
+from threadpoolctl import threadpool_limits
 
 from sqlclust.methods.flat import kmeans as engine
 from sqlclust.methods.flat.kmeans_step import lloyd_step
 from sqlclust.runtime.jit import small_job
 from sqlclust.runtime.job import Job
+
+
+@pytest.fixture(autouse=True)
+def one_library_thread():
+    """scikit-learn's threads crawl when other tests hold the cores."""
+    with threadpool_limits(1):
+        yield
 
 
 def blobs(rows, columns, groups, seed=0):

@@ -72,6 +72,6 @@ def natural_count(votes: Votes) -> int:
     if falls.max() >= _CLEAR_FALL:
         return 2 + int(falls.argmax())
     growth = falls / (1 + _NEAR_ONE - values[:-1])
-    if growth.max() < _CLEAR_FALL and np.median(counts) > most:  # the fall lies beyond those computed
-        return int(np.median(counts))
+    if np.median(counts) > most and (growth.max() < _CLEAR_FALL or values[-1] > 1 - _CLEAR_FALL):
+        return int(np.median(counts))  # the fall lies beyond the eigenvalues computed
     return 2 + int(growth.argmax())
