@@ -65,9 +65,9 @@ def kmeans(
         best = min(map_parallel(start, generators, "k-means starts"), key=lambda fit: fit.inertia)
         if relocate:
             best = _relocated(*sample, best, _START_TOLERANCE, generator)
-        best = lloyd(coords, weights, best.centres, tolerance)
+        reach, best = best.squared.max(), lloyd(coords, weights, best.centres, tolerance)
         if relocate and len(sample[0]) < count:  # the sample may have missed small, far groups
-            best = _relocated(coords, weights, best, tolerance, generator, hope=1)
+            best = _relocated(coords, weights, best, tolerance, generator, hope=1, beyond=reach)
     return best._replace(centres=best.centres + origin)
 
 
@@ -100,7 +100,7 @@ def lloyd(coords: Floats, weights: Floats, centres: Floats, tolerance: float = 0
         refilled = not mass.all() and _refill(coords, weights, moved, labels, np.flatnonzero(mass == 0))
         drift, centres = np.sqrt(np.square(moved - centres).sum(axis=1)), moved
         gain = (mass * drift * drift).sum()
-        if tolerance and (inertia is None or gain <= tolerance * inertia):
+        if tolerance and gain and (inertia is None or gain <= tolerance * inertia):
             inertia = (weights * own_squares(coords, centres, labels)).sum()
         if not refilled and gain <= tolerance * (inertia or 0):
             break
@@ -126,10 +126,12 @@ def _relocated(
     tolerance: float,
     generator: np.random.Generator,
     hope: float = 3,
+    beyond: float = 0,
 ) -> KMeans:
     """Join the two clusters that cost least to join and use the freed centre elsewhere, while that pays.
 
-    A move is tried if the new centre at once wins back 1 / `hope` of what joining costs.
+    A move is tried if the new centre at once wins back 1 / `hope` of what joining costs, and
+    the points whose squared distance is above `beyond` could pay for that.
     """
 
     def inertias_with(start: int, stop: int, candidates: Floats) -> Floats:
@@ -146,6 +148,9 @@ def _relocated(
         share = mass[neighbours] / (mass[:, None] + mass[neighbours])
         costs = mass[:, None] * share * gaps * gaps
         kept, place = np.unravel_index(costs.argmin(), costs.shape)
+        far = np.flatnonzero(fit.squared > beyond)
+        if hope * (weights[far] * fit.squared[far]).sum() <= costs[kept, place]:
+            break
         candidates = coords[draw(weights * fit.squared, 8, generator)]
         inertias = sum(run_blocks(inertias_with, len(coords), 8192, candidates), np.zeros(len(candidates)))
         if hope * (fit.inertia - inertias.min()) <= costs[kept, place]:
