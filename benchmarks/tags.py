@@ -12,7 +12,7 @@ import sqlclust
 from benchmarks.harness import compare, peak_megabytes, seconds, shared_file, sql_seconds
 
 SEEDS = range(3)
-HALVES = {"all": "true", "even": "photo % 2 = 0", "odd": "photo % 2 = 1"}
+HALVES = {"all": "true", "even": "item % 2 = 0", "odd": "item % 2 = 1"}
 
 
 def connect():
@@ -68,15 +68,15 @@ def clusters(half: str, settings: list[str]) -> None:
         compare(f"{half} photos: {name}", taken, note=note)
 
 
-def recall_at_5(connection, pairs: str, seed: int) -> tuple[float, float]:
+def recall_at_5(connection, pairs: str, scored: str, seed: int) -> tuple[float, float]:
     """Ours and that of the most used tags that an item lacks, for a random sixth of the pairs."""
     found = connection.sql(f"SELECT DISTINCT * FROM ({pairs}) pairs(item, tag) ORDER BY ALL").fetchnumpy()
     found["tag"] = np.unique(found["tag"], return_inverse=True)[1]
     found["held"] = np.random.default_rng(seed).random(len(found["tag"])) < 1 / 6
     connection.register("split", found)
-    return connection.execute("""
+    return connection.execute(f"""
         WITH t AS (SELECT item, tag::VARCHAR AS tag FROM split WHERE NOT held),
-        held AS (SELECT item, tag::VARCHAR AS tag FROM split SEMI JOIN t USING (item) WHERE held),
+        held AS (SELECT item, tag::VARCHAR AS tag FROM split SEMI JOIN t USING (item) WHERE held AND {scored}),
         common AS (SELECT tag, count(*) AS uses FROM t GROUP BY tag ORDER BY uses DESC, tag LIMIT 100),
         popular AS (
             FROM (FROM (SELECT DISTINCT item FROM held), common) ANTI JOIN t USING (item, tag)
@@ -88,12 +88,14 @@ def recall_at_5(connection, pairs: str, seed: int) -> tuple[float, float]:
 
 def recommendations() -> None:
     connection, flickr = connect(), shared_file("flickr_tags")
-    sets = {
-        f"{half} photos": f"SELECT photo, tag FROM '{flickr}' WHERE {rule}" for half, rule in HALVES.items()
-    }
-    sets["Last.fm"] = f"SELECT artist_id, lower(trim(tag)) FROM '{shared_file('lastfm_tags')}'"
-    for name, pairs in sets.items():
-        ours, popular = np.array([recall_at_5(connection, pairs, seed) for seed in range(5)]).T
+    photos = f"SELECT photo, tag FROM '{flickr}'"
+    for name, pairs, scored in [
+        ("all photos", photos, "true"),
+        ("all photos, the odd ones scored", photos, HALVES["odd"]),
+        ("the odd photos alone", f"{photos} WHERE photo % 2 = 1", "true"),
+        ("Last.fm", f"SELECT artist_id, lower(trim(tag)) FROM '{shared_file('lastfm_tags')}'", "true"),
+    ]:
+        ours, popular = np.array([recall_at_5(connection, pairs, scored, seed) for seed in range(5)]).T
         connection.execute(f"CREATE OR REPLACE TABLE whole AS FROM ({pairs}) pairs(item, tag)")
         ratios = ours / popular
         note = f"recall {ours.mean():.3f} against {popular.mean():.3f}: {ours.mean() / popular.mean():.2f}x"

@@ -37,19 +37,29 @@ class Comparer:
         if self._meaning is None:
             return Similarities(social, np.broadcast_to(np.nan, social.shape), social)
         semantic = self._meaning(np.arange(start, stop), self.top)
-        blended = np.where(np.isnan(semantic), social, self._w * social + (1 - self._w) * semantic)
-        return Similarities(social, semantic, blended)
+        return Similarities(social, semantic, self._blend(social, semantic))
 
     def profiles(self, pooling: str) -> Floats:
         """A vector for each tag. For 'sum' it has length 1, so that a rare tag counts as much as any."""
         profiles = np.empty((len(self._counts), self.top))
 
         def fill(start: int, stop: int) -> None:
-            blended = self.compare(start, stop).blended
-            profiles[start:stop] = _to_unit_length(np.sqrt(blended)) if pooling == "sum" else blended
+            found = self.compare(start, stop)
+            profiles[start:stop] = self._levelled(found) if pooling == "sum" else found.blended
 
         run_blocks(fill, len(profiles), 1 + _VALUES_PER_BLOCK // self.top, stage="comparing tags")
         return profiles
+
+    def _levelled(self, found: Similarities) -> Floats:
+        """Overlaps are mostly near 0 and closeness in meaning is not, so unscaled it would drown them."""
+        social = _to_unit_length(np.sqrt(found.social))
+        if self._meaning is None:
+            return social
+        semantic = _to_unit_length(np.nan_to_num(found.semantic) ** 2)
+        return _to_unit_length(self._blend(social, np.where(np.isnan(found.semantic), np.nan, semantic)))
+
+    def _blend(self, social: Floats, semantic: Floats) -> Floats:
+        return np.where(np.isnan(semantic), social, self._w * social + (1 - self._w) * semantic)
 
 
 def pool(items: csr_array, profiles: Floats, pooling: str) -> Floats:
