@@ -7,6 +7,10 @@ from functools import partial
 
 import numpy as np
 import psutil
+from scipy.sparse import csr_matrix
+from sklearn.cluster import KMeans
+from sklearn.feature_extraction.text import TfidfTransformer
+from sklearn.metrics import normalized_mutual_info_score
 
 import sqlclust
 from benchmarks.harness import compare, peak_megabytes, seconds, shared_file, sql_seconds
@@ -24,8 +28,6 @@ def connect():
 def topic_scores(labels: np.ndarray, topics: np.ndarray) -> np.ndarray:
     """Photos have several topics: NMI over the (photo, topic) pairs; the share of photos that have their
     cluster's commonest topic; and each topic's F1 with its best cluster, averaged."""
-    from sklearn.metrics import normalized_mutual_info_score
-
     photo, topic = topics.nonzero()
     clusters, sizes = np.unique(labels, return_counts=True)
     shared = np.array([topics[labels == cluster].sum(axis=0) for cluster in clusters])
@@ -35,16 +37,11 @@ def topic_scores(labels: np.ndarray, topics: np.ndarray) -> np.ndarray:
 
 
 def matrix_of(connection, table: str):
-    from scipy.sparse import csr_matrix
-
     items, tags = (np.unique(c, return_inverse=True)[1] for c in connection.sql(table).fetchnumpy().values())
     return csr_matrix((np.ones(len(items)), (items, tags)))
 
 
 def tf_idf_kmeans(connection, k: int, seed: int, **options) -> np.ndarray:
-    from sklearn.cluster import KMeans
-    from sklearn.feature_extraction.text import TfidfTransformer
-
     vectors = TfidfTransformer().fit_transform(matrix_of(connection, "FROM t"))
     return KMeans(k, random_state=seed, **options).fit_predict(vectors)
 
@@ -62,9 +59,9 @@ def clusters(half: str, settings: list[str]) -> None:
 
     runs = {"TF-IDF, scikit-learn's k-means, 4 starts": partial(tf_idf_kmeans, connection, 24, n_init=4)}
     for name, run in (runs | {options or "default": partial(ours, options) for options in settings}).items():
-        scores: list[np.ndarray] = []
-        taken = min(seconds(lambda: scores.append(topic_scores(run(seed), topics)), 1) for seed in SEEDS)  # noqa: B023
-        note = "NMI {:.4f}, purity {:.3f}, F1 {:.3f}".format(*np.mean(scores, axis=0))
+        scores = np.mean([topic_scores(run(seed), topics) for seed in SEEDS], axis=0)
+        note = "NMI {:.4f}, purity {:.3f}, F1 {:.3f}".format(*scores)
+        taken = seconds(partial(run, 0), 1)
         compare(f"{half} photos: {name}", taken, note=note)
 
 
@@ -76,7 +73,8 @@ def recall_at_5(connection, pairs: str, scored: str, seed: int) -> tuple[float, 
     connection.register("split", found)
     return connection.execute(f"""
         WITH t AS (SELECT item, tag::VARCHAR AS tag FROM split WHERE NOT held),
-        held AS (SELECT item, tag::VARCHAR AS tag FROM split SEMI JOIN t USING (item) WHERE held AND {scored}),
+        held AS (
+            SELECT item, tag::VARCHAR AS tag FROM split SEMI JOIN t USING (item) WHERE held AND {scored}),
         common AS (SELECT tag, count(*) AS uses FROM t GROUP BY tag ORDER BY uses DESC, tag LIMIT 100),
         popular AS (
             FROM (FROM (SELECT DISTINCT item FROM held), common) ANTI JOIN t USING (item, tag)
@@ -143,6 +141,18 @@ def giant_item() -> None:
         compare(f"{call}, 200,000 rows", plain, note=note)
 
 
+def speed() -> None:
+    connection = connect()
+    connection.execute(f"CREATE TABLE t AS SELECT photo AS item, tag FROM '{shared_file('flickr_tags')}'")
+    made_up = made_up_tags(1_000_000, 50_000)
+    made_up.execute("ALTER TABLE t DROP cluster")
+    for name, tagged in [("MIRFLICKR", connection), ("1 million rows", made_up)]:
+        peer = KMeans(24, random_state=0)
+        vectors = TfidfTransformer().fit_transform(matrix_of(tagged, "FROM t"))
+        ours = sql_seconds(tagged, "tag_clusters('t', k => 24)")
+        compare(f"tag_clusters, {name}", ours, "k-means on ready TF-IDF", seconds(partial(peer.fit, vectors)))
+
+
 def each_w(pooling: str) -> list[str]:
     return [f"meaning => 'wordnet', w => {w}, pooling => '{pooling}'" for w in (0, 0.2, 0.5, 0.8, 1)]
 
@@ -152,6 +162,7 @@ CASES = {
     "clusters-all": partial(clusters, "all", [""]),
     "clusters-tuning": partial(clusters, "even", [*each_w("sum"), "top => 50", "top => 200"]),
     "recommendations": recommendations,
+    "speed": speed,
     "giant-item": giant_item,
     **{f"large-{name}": partial(large, call) for name, call in LARGE.items()},
 }

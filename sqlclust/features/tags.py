@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sqlclust.features.arrow import native_values
 from sqlclust.features.column import Column
 from sqlclust.features.table import Table, without_gaps
 from sqlclust.runtime.arrays import Ints
@@ -14,6 +15,8 @@ from sqlclust.runtime.job import checkpoint
 # Soft hyphens, zero-width spaces, direction marks and byte order marks. Joiners are part of a spelling.
 _INVISIBLE = re.compile("[\u00ad\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff]")
 _FINAL_SIGMA = re.compile(r"(?<=\w)σ\b")
+# How sql/macros/tags.sql hands over the tag column.
+_CODES, _DISTINCT = "__sqlclust_codes", "__sqlclust_tags"
 
 
 class Tags(NamedTuple):
@@ -31,16 +34,27 @@ def normalise(tag: str) -> str:
 
 def read_tags(table: Table, name: str) -> Tags:
     """NULL and blank tags are left out."""
-    column, rows = table.columns[name], np.arange(table.size)
-    if column.is_list:
-        elements, offsets = column.elements
-        lengths = table.pick(np.where(column.nulls, 0, np.diff(offsets)))
-        firsts = table.pick(offsets[:-1]) - (np.cumsum(lengths) - lengths)
-        rows = np.repeat(rows, lengths)
-        table = Table({name: elements}, len(rows), firsts[rows] + np.arange(len(rows)))
+    rows = np.arange(table.size)
+    if _CODES in table.columns:
+        rows, codes = _unnested(table, _CODES)
+        positions = codes.pick(native_values(codes.columns[_CODES].array)).astype(np.int64)
+        distinct = Column(name, table.columns[_DISTINCT].elements[0].array)
+        table = Table({name: distinct}, len(rows), positions)
+    if table.columns[name].is_list:
+        owners, table = _unnested(table, name)
+        rows = rows[owners]
     codes, names = _spellings(table.columns[name], table.pick(table.columns[name].categories[0]))
     is_tag = codes >= 0
     return Tags(rows, codes, names) if is_tag.all() else Tags(rows[is_tag], codes[is_tag], names)
+
+
+def _unnested(table: Table, name: str) -> tuple[Ints, Table]:
+    """A list column's elements as a table, and the row that each comes from."""
+    elements, offsets = table.columns[name].elements
+    lengths = table.pick(np.where(table.columns[name].nulls, 0, np.diff(offsets)))
+    positions = np.repeat(table.pick(offsets[:-1]) - (np.cumsum(lengths) - lengths), lengths)
+    positions += np.arange(len(positions))
+    return np.repeat(np.arange(table.size), lengths), Table({name: elements}, len(positions), positions)
 
 
 def _spellings(column: Column, codes: Ints) -> tuple[Ints, list[str]]:

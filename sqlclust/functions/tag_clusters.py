@@ -24,6 +24,7 @@ from sqlclust.functions.tag_inputs import (
     TAG,
     TAGGED,
     WARMUP,
+    check_columns,
     check_meaning,
     pooling_parameter,
     profiles_of,
@@ -31,13 +32,11 @@ from sqlclust.functions.tag_inputs import (
     tag_column,
 )
 from sqlclust.methods.hierarchy.tree import LINKAGES
-from sqlclust.runtime.arrays import Ints
+from sqlclust.runtime.arrays import Floats, Ints
 from sqlclust.runtime.errors import SqlclustError
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
-
-    from sqlclust.runtime.arrays import Floats
 
 _RESULT_COPIES = 4  # ours, and DuckDB's on the way out
 
@@ -89,7 +88,7 @@ def run_clusters(table: Table, args: Arguments) -> Result:
     return {"cluster": labels, "item": absent, "tag": tag_column(tagging, tags)}
 
 
-def _points_of(members: "csr_array", profiles: "Floats", pooling: str) -> Points:
+def _points_of(members: "csr_array", profiles: Floats, pooling: str) -> Points:
     """The distinct vectors that are not zero. Making them twice takes half the memory of copying them."""
     from sqlclust.methods.tags.vectors import pool
 
@@ -146,6 +145,7 @@ FUNCTIONS = (
         example=f"{EXAMPLE}FROM tag_vectors('photos', 'photo', 'tags', top => 3) WHERE item IN (1, 3, 5)",
         run=run_vectors,
         shape=Shape.SUMMARY,
+        template="tags",
         check=check_meaning,
         warmup=(f"{WARMUP} FROM tag_vectors('tagged')",),
     ),
@@ -203,6 +203,8 @@ FUNCTIONS = (
         "labelled AS (FROM photos JOIN tag_clusters('photos', 'photo', 'tags', k => 2) ON item = photo)\n"
         "SELECT cluster, position, tag, items FROM tag_topics('labelled', 'photo', 'tags', n => 2)",
         run=run_topics,
+        check=check_columns,
         shape=Shape.SUMMARY,
+        template="tags",
     ),
 )

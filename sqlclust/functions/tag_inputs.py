@@ -61,7 +61,13 @@ def pooling_parameter(default: str) -> Parameter:
     return Parameter("pooling", Choice("sum", "max"), text, default)
 
 
+def check_columns(args: Arguments) -> None:
+    if args.tag in (args.item, args.get("labels"), *(args.partition_by or ())):
+        raise SqlclustError(f"column '{args.tag}' holds the tags, and cannot be used for anything else.")
+
+
 def check_meaning(args: Arguments) -> None:
+    check_columns(args)
     named = list(filter(args.given, _SOURCES))
     if len(named) > 1:
         raise SqlclustError(f"give one source of meaning; got {' and '.join(named)}.")

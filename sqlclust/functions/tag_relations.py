@@ -15,6 +15,7 @@ from sqlclust.functions.tag_inputs import (
     TAG,
     TAGGED,
     WARMUP,
+    check_columns,
     check_meaning,
     comparer_of,
     read_tagging,
@@ -90,6 +91,7 @@ FUNCTIONS = (
         "FROM tag_similarity('photos', 'photo', 'tags', top => 3)",
         run=run_similarity,
         shape=Shape.SUMMARY,
+        template="tags",
         check=check_meaning,
         warmup=(
             f"{WARMUP}, kinds AS (SELECT tag AS child, 'thing' AS parent FROM tagged) "
@@ -117,7 +119,9 @@ FUNCTIONS = (
         ),
         example=f"{EXAMPLE}FROM tag_hierarchy('photos', 'photo', 'tags')",
         run=run_hierarchy,
+        check=check_columns,
         shape=Shape.SUMMARY,
+        template="tags",
         warmup=(f"{WARMUP} FROM tag_hierarchy('tagged')",),
     ),
     Function(
@@ -135,7 +139,9 @@ FUNCTIONS = (
         example=f"{EXAMPLE}SELECT item, position, tag\n"
         "FROM recommend_tags('photos', 'photo', 'tags', n => 2) WHERE item IN (4, 6)",
         run=run_recommend,
+        check=check_columns,
         shape=Shape.SUMMARY,
+        template="tags",
         warmup=(f"{WARMUP} FROM recommend_tags('tagged')",),
     ),
 )

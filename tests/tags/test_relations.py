@@ -160,3 +160,19 @@ def test_the_form_of_the_table_does_not_matter(con, store, rows, random_items, c
     grouped = call.format("groups", ", partition_by => 'part'")
     assert rows(f"SELECT * EXCLUDE (part) FROM {grouped} WHERE part = 'x'") == expected
     assert rows("FROM " + call.format("nothing", "")) == []
+
+
+@pytest.mark.parametrize(
+    ("item", "tag", "names"),
+    [
+        ("md5(item::VARCHAR)::UUID", "tag::ENUM('c', 'b', 'a')", ("a", "b")),
+        ("DATE '2020-01-01' + item::INTEGER", "ascii(tag)", ("97", "98")),
+        ("item::DECIMAL(4, 1)", "[tag, NULL]::VARCHAR[2]", ("a", "b")),
+    ],
+)
+def test_other_types(store, rows, item, tag, names):
+    store(WORKED)
+    typed = f'WITH typed AS (SELECT {item} AS "my item", {tag} AS "Item" FROM t)'
+    assert rows(f"{typed} SELECT parent, child FROM tag_hierarchy('typed', 'my item', 'item')") == [names]
+    found = rows(f"{typed} SELECT item FROM tag_vectors('typed', 'my item', 'item')")
+    assert found == rows(f'{typed} SELECT DISTINCT "my item" FROM typed ORDER BY 1')

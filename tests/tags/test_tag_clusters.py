@@ -88,6 +88,8 @@ def test_topics(rows):
             "hierarchy needs the columns child (one tag) and parent; it has item, tag",
         ),
         (", k => 2, embeddings => 't'", "embeddings needs a column tag and one list of numbers"),
+        (", 'tag', k => 2", "column 'tag' holds the tags, and cannot be used for anything else"),
+        (", 'item', 'tags', k => 2", "tag names 'tags', which is not a column"),
         (", 'photo', k => 2", "item names 'photo', which is not a column"),
     ],
 )

@@ -1,0 +1,38 @@
+-- As summary.sql, but the function gets one row per item. It lists its tags by their position among the
+-- distinct tags, which come once, in the first row. That saves over 1 GB at ten million rows.
+WITH __sqlclust_whole AS NOT MATERIALIZED (FROM query_table($source)),
+__sqlclust_given AS MATERIALIZED (
+    -- The constant comes last, and stands in for a tag column that is misspelt.
+    SELECT COLUMNS($named_columns AND lower(trim(__sqlclust_c)) <> lower(trim(coalesce(tag::VARCHAR, 'tag')))),
+        struct_extract(row(*COLUMNS(lambda __sqlclust_c: lower(trim(__sqlclust_c))
+            IN (lower(trim(coalesce(tag::VARCHAR, 'tag'))), '__sqlclust_row'))), 1) AS __sqlclust_tag
+    FROM (SELECT *, false AS __sqlclust_row FROM __sqlclust_whole)
+),
+__sqlclust_distinct AS MATERIALIZED (
+    SELECT __sqlclust_tag, (row_number() OVER () - 1)::INTEGER AS __sqlclust_code
+    FROM (SELECT DISTINCT __sqlclust_tag FROM __sqlclust_given)
+),
+__sqlclust_source AS MATERIALIZED (
+    SELECT * REPLACE (row_number() OVER () AS __sqlclust_row) FROM (
+        SELECT __sqlclust_g.* EXCLUDE (__sqlclust_tag), list(__sqlclust_code) AS __sqlclust_codes
+        FROM __sqlclust_given __sqlclust_g JOIN __sqlclust_distinct __sqlclust_d
+            ON __sqlclust_g.__sqlclust_tag IS NOT DISTINCT FROM __sqlclust_d.__sqlclust_tag
+        GROUP BY ALL
+    )
+),
+__sqlclust_result AS (
+    SELECT $run(__sqlclust_rows, $call, (
+        SELECT list([column_name, column_type]) FROM (DESCRIBE FROM __sqlclust_whole)
+    )) AS __sqlclust_reply
+    FROM (
+        SELECT list(__sqlclust_s) AS __sqlclust_rows FROM (
+            FROM __sqlclust_source LEFT JOIN (
+                SELECT 1 AS __sqlclust_row, list(__sqlclust_tag ORDER BY __sqlclust_code ASC) AS __sqlclust_tags
+                FROM __sqlclust_distinct
+            ) USING (__sqlclust_row)
+        ) __sqlclust_s
+    )
+),
+$own
+SELECT $looked_up_columns FROM __sqlclust_own __sqlclust_o $lookup_joins
+ORDER BY __sqlclust_o.__sqlclust_row ASC
