@@ -32,7 +32,7 @@ def score(connection, call: str, **values) -> tuple[float, int]:
 
 
 def print_row(*cells: object) -> None:
-    print("|", " | ".join(f"{cell:.2f}" if isinstance(cell, float) else str(cell) for cell in cells), "|")
+    print("|", " | ".join(f"{cell:z.2f}" if isinstance(cell, float) else str(cell) for cell in cells), "|")
 
 
 def main() -> None:
