@@ -1,8 +1,10 @@
-"""Operations across the lanes of lanes.py. Importing this module imports Numba."""
+"""Operations across the lanes of lanes.py, and fetching ahead. Importing this module imports Numba."""
 
 from typing import Any
 
 from llvmlite import ir
+from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic
 
 
@@ -35,3 +37,19 @@ def greatest(_: Any, lanes: Any) -> Any:
 def where(_: Any, comparison: Any, a: Any, b: Any) -> Any:
     """The lanes of a where the comparison holds, and those of b elsewhere."""
     return a(comparison, a, a), lambda _, builder, __, values: builder.select(*values)
+
+
+@intrinsic
+def prefetch(_: Any, array: Any, start: Any) -> Any:
+    """Ask the cache for a flat position of a C-contiguous array. One out of range does no harm."""
+
+    def lower(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        data = context.make_array(array)(context, builder, values[0]).data
+        address, word = builder.bitcast(builder.gep(data, [values[1]]), cgutils.voidptr_t), ir.IntType(32)
+        signature = ir.FunctionType(ir.VoidType(), [address.type, word, word, word])
+        function = cgutils.get_or_insert_function(builder.module, signature, "llvm.prefetch.p0")
+        builder.call(
+            function, [address, word(0), word(2), word(1)]
+        )  # to read, into the second level, as data
+
+    return types.none(array, types.intp), lower

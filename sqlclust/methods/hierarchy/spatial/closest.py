@@ -11,6 +11,7 @@ from sqlclust.methods.hierarchy.spatial.clusters import (
     Clusters,
     Merges,
     knows_nearest,
+    prefetch_around,
     refit_above,
 )
 from sqlclust.methods.hierarchy.spatial.members import (
@@ -21,7 +22,11 @@ from sqlclust.methods.hierarchy.spatial.rounds import merge
 from sqlclust.methods.hierarchy.spatial.search import nearest_by_centre, nearest_by_members
 from sqlclust.runtime.arrays import Array, Bools, Floats
 from sqlclust.runtime.jit import kernel
+from sqlclust.runtime.lanes_across import prefetch
 from sqlclust.runtime.twin import formula
+
+_CACHED_SLOTS = 1 << 15
+_REGIONS = 16
 
 
 @formula
@@ -35,6 +40,17 @@ def _rank(ranking: Floats, winners: Array, slot: int, key: float) -> None:
         winner = other if ranking[rival] < key else winner
         key = min(key, ranking[rival])
         entry >>= 1
+
+
+@formula
+def _prefetch_successor(clusters: Clusters, ranking: Floats, winners: Array, slot: int) -> None:
+    """Closest pairs lie all over memory. The one that now leads this slot's region is due in a few steps."""
+    slots = len(clusters.keys)
+    leader: Any = np.int64(winners[(slots + slot) // (slots // _REGIONS)])
+    prefetch_around(clusters, leader)
+    for level in range(8):
+        prefetch(ranking, (slots + leader) >> level)
+        prefetch(winners, (slots + leader) >> level)
 
 
 @kernel(_nrt=False)
@@ -72,4 +88,6 @@ def merge_closest(
         else:
             nearest_by_members(clusters, members, slot, True, stack, scratch, norm)
         _rank(ranking, winners, slot, keys[slot, LOW])
+        if slots > _CACHED_SLOTS:
+            _prefetch_successor(clusters, ranking, winners, slot)
     return step

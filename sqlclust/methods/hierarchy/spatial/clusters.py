@@ -16,7 +16,7 @@ from sqlclust.methods.hierarchy.tree import AVERAGE, CENTROID, COMPLETE, WARD, W
 from sqlclust.runtime.arrays import Array, Floats
 from sqlclust.runtime.jit import kernel
 from sqlclust.runtime.lanes import LANE_BYTES, load
-from sqlclust.runtime.lanes_across import greatest, least
+from sqlclust.runtime.lanes_across import greatest, least, prefetch
 from sqlclust.runtime.parallel import run_blocks
 from sqlclust.runtime.twin import formula
 
@@ -107,6 +107,20 @@ def box_field(clusters: Clusters, node: int, which: int) -> Any:
 def leaf_count(clusters: Clusters) -> int:
     """Also the node of the first leaf."""
     return len(clusters.links) >> 4
+
+
+@formula
+def prefetch_around(clusters: Clusters, slot: int) -> None:
+    """Ask the cache for a slot's leaf and the boxes beside it, a line of 64 bytes at a time."""
+    first, node = slot & -WIDTH, (leaf_count(clusters) + (slot >> 4)) & -WIDTH
+    for line in range(2 * (CENTRE + 2 * clusters.columns)):
+        prefetch(clusters.slots, field(clusters, first, 0) + np.uint64(8 * line))
+    for line in range(2 * (BOX + 2 * clusters.columns)):
+        prefetch(clusters.boxes, box_field(clusters, node, 0) + np.uint64(8 * line))
+    for line in range(7):
+        prefetch(clusters.keys, 3 * first + 8 * line)
+    for line in range(4):
+        prefetch(clusters.links, 3 * first + 16 * line)
 
 
 @formula
