@@ -13,12 +13,10 @@ from typing import Annotated
 import typer
 from duckdb import DuckDBPyRelation
 
-from sqlclust.features.sql_text import quote_text
+from sqlclust.features.sql_text import quote_name, quote_text
 from sqlclust.runtime.errors import SqlclustError
 
 SHOWN_ROWS = 1000
-_SHEET_ROWS = 1_048_575
-_SHEET_TEXT = 32_767
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 _NUMERIC = re.compile(r"u?(tiny|small|big|huge)int|u?integer|float|double|decimal")
 
@@ -98,36 +96,23 @@ def _write(result: DuckDBPyRelation, kind: Format, path: Path) -> None:
     if kind is Format.TABLE:
         path.write_text(format_table(result, None) + "\n", encoding="utf-8")
     elif kind is Format.XLSX:
-        _write_sheet(result, path)
+        from sqlclust.cli.sheets import write_sheet
+
+        write_sheet(result, path)
     else:
         options = {Format.CSV: ", HEADER", Format.JSON: ", ARRAY true"}.get(kind, "")
+        result = _with_valid_json(result) if kind is Format.JSON else result
         result.query(
             "__sqlclust_output", f"COPY __sqlclust_output TO {quote_text(str(path))} (FORMAT {kind}{options})"
         )
 
 
-def _write_sheet(result: DuckDBPyRelation, path: Path) -> None:
-    import xlsxwriter
-
-    # A cell holds a double, so what a double or a date cannot hold exactly goes in as text.
-    native = re.compile(r"u?(tiny|small|big|huge)int|u?integer|float|double|decimal|boolean|date|timestamp")
-    casts = [
-        f"#{i + 1}{'' if native.fullmatch(kind.id) else '::VARCHAR'}" for i, kind in enumerate(result.types)
-    ]
-    rows = result.project(", ".join(casts)).limit(_SHEET_ROWS + 1).fetchall()
-    if len(rows) > _SHEET_ROWS or any(
-        isinstance(c, str) and len(c) > _SHEET_TEXT for row in rows for c in row
-    ):
-        raise SqlclustError(
-            f"sheets hold {_SHEET_ROWS:,} rows and {_SHEET_TEXT:,} characters a cell. Write CSV or Parquet."
-        )
-    options = {
-        "constant_memory": True,
-        "nan_inf_to_errors": True,
-        "default_date_format": "yyyy-mm-dd hh:mm:ss",
-    }
-    with xlsxwriter.Workbook(path, options) as book:
-        sheet = book.add_worksheet()
-        sheet.add_write_handler(str, lambda sheet, *cell: sheet.write_string(*cell))  # never a formula
-        for index, row in enumerate([result.columns, *rows]):
-            sheet.write_row(index, 0, [str(c) if isinstance(c, int) and abs(c) >= 10**15 else c for c in row])
+def _with_valid_json(result: DuckDBPyRelation) -> DuckDBPyRelation:
+    """JSON has no NaN or infinity, so they go in as text."""
+    columns = []
+    for position, (name, kind) in enumerate(zip(result.columns, result.types, strict=True), 1):
+        value = f"#{position}"
+        if kind.id in ("float", "double"):
+            value = f"CASE WHEN isfinite({value}) THEN to_json({value}) ELSE to_json({value}::VARCHAR) END"
+        columns.append(f"{value} AS {quote_name(name)}")
+    return result.project(", ".join(columns))

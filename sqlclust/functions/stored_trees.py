@@ -68,7 +68,8 @@ FUNCTIONS = (
         name="cut_tree",
         topic="Hierarchical",
         summary="Cuts a stored `linkage` result, giving the partition that `hclust` would.",
-        details="Clusters of equal size are numbered by their first leaf.",
+        details="Clusters of equal size are numbered by their first leaf. A source or group of one row "
+        "has no steps, and so no row here.",
         parameters=(STEPS, *CUT_OPTIONS, PARTITION_BY),
         columns=(CLUSTER, Output("leaf", "BIGINT", "The leaf's number in the tree."), LEAF_KEY),
         example="WITH steps AS (FROM linkage('iris', 'petal_length, petal_width', 'average', key => 'id'))\n"

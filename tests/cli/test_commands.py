@@ -3,10 +3,13 @@ import signal
 import subprocess
 import sys
 import time
+from datetime import datetime
 
 import duckdb
 import openpyxl
 import pytest
+
+from sqlclust.cli.output import write_result
 
 
 def test_demo_writes_clusterdata(cli, tmp_path):
@@ -25,6 +28,16 @@ def test_formats_keep_text_as_text(cli, tmp_path):
     cli("sql", query, "-o", "out.xlsx")
     cell = openpyxl.load_workbook(tmp_path / "out.xlsx").active["A2"]
     assert (cell.value, cell.data_type) == ("=1+1", "s")
+
+
+def test_values_that_a_format_cannot_hold_become_text(con, tmp_path):
+    result = con.sql("""SELECT 'nan'::DOUBLE a, 1.5::DOUBLE b, DATE '1850-01-02' c, DATE '2020-01-02' d,
+        1234567890123456.78 e, 12.50 f, NULL::DOUBLE g""")
+    write_result(result, path=tmp_path / "out.xlsx")
+    cells = [cell.value for cell in openpyxl.load_workbook(tmp_path / "out.xlsx").active[2]]
+    assert cells == ["nan", 1.5, "1850-01-02", datetime(2020, 1, 2), "1234567890123456.78", 12.5, None]
+    write_result(result.project("a, b, g"), path=tmp_path / "out.json")
+    assert json.loads((tmp_path / "out.json").read_text()) == [{"a": "nan", "b": 1.5, "g": None}]
 
 
 def test_a_failed_query_leaves_the_output_file_alone(cli, tmp_path):
