@@ -22,10 +22,10 @@ CREATE MACRO to_regtype(name) AS (
 CREATE MACRO to_regnamespace(name) AS (SELECT ns_id FROM _schemas WHERE ns_name = replace(name, '"', ''));
 CREATE MACRO to_regrole(name) AS (SELECT 10 FROM _server WHERE server_user = name);
 -- A cast to regclass or its kin, from an oid or from a name.
-CREATE MACRO regclass_oid(id BIGINT) AS id, (name TEXT) AS to_regclass(name);
-CREATE MACRO regtype_oid(id BIGINT) AS id, (name TEXT) AS to_regtype(name);
-CREATE MACRO regnamespace_oid(id BIGINT) AS id, (name TEXT) AS to_regnamespace(name);
-CREATE MACRO regrole_oid(id BIGINT) AS id, (name TEXT) AS to_regrole(name);
+CREATE MACRO regclass_oid(given) AS coalesce(TRY_CAST(given AS BIGINT), to_regclass(given::TEXT));
+CREATE MACRO regtype_oid(given) AS coalesce(TRY_CAST(given AS BIGINT), to_regtype(given::TEXT));
+CREATE MACRO regnamespace_oid(given) AS coalesce(TRY_CAST(given AS BIGINT), to_regnamespace(given::TEXT));
+CREATE MACRO regrole_oid(given) AS coalesce(TRY_CAST(given AS BIGINT), to_regrole(given::TEXT));
 
 CREATE MACRO pg_table_is_visible(id) AS id IN (SELECT rel_id FROM _relations WHERE rel_visible);
 CREATE MACRO pg_my_temp_schema() AS (SELECT coalesce(min(ns_id), 0) FROM _schemas WHERE ns_name = 'pg_temp_1');

@@ -29,10 +29,13 @@ COUNT = {"expressionType": "SQL", "sqlExpression": "COUNT(*)", "label": "places"
 
 class Api:
     def __init__(self, port):
-        self.root, self.headers = f"http://127.0.0.1:{port}/api/v1/", {"Content-Type": "application/json"}
+        self.root, self.headers = f"http://127.0.0.1:{port}/api/v1/", {}
 
     def __call__(self, path, **body):
-        request = Request(self.root + path, json.dumps(body).encode() if body else None, self.headers)
+        request = Request(self.root + path, headers=self.headers)
+        if body:
+            request.data = json.dumps(body).encode()
+            request.add_header("Content-Type", "application/json")
         try:
             with build_opener(ProxyHandler({})).open(request, timeout=120) as reply:
                 return json.load(reply)
@@ -66,7 +69,7 @@ def running_superset(programs, folder):
             process.terminate()
 
 
-def chart(api, dataset, name, query):
+def chart(api, dataset, name, query, parameters=""):
     """Saves a bar chart, and gives the rows that Superset draws it from."""
     context = {"datasource": {"id": dataset, "type": "table"}, "queries": [query]}
     source = {"datasource_id": dataset, "datasource_type": "table"}
@@ -77,7 +80,7 @@ def chart(api, dataset, name, query):
         query_context=json.dumps(context),
         **source,
     )
-    return api(f"chart/{saved['id']}/data/")["result"][0]["data"]
+    return api(f"chart/{saved['id']}/data/?{parameters}")["result"][0]["data"]
 
 
 def check(api, served, path):
@@ -95,8 +98,8 @@ def check(api, served, path):
     dataset = api("dataset/", table_name="clusters", sql=live, **place)["id"]
     with sqlclust.connect(path, read_only=True) as direct:
         for count in (5, 8):
-            query = {"columns": ["cluster"], "metrics": [COUNT], "url_params": {"k": str(count)}}
-            rows = chart(api, dataset, f"{count} clusters", query)
+            query = {"columns": ["cluster"], "metrics": [COUNT]}
+            rows = chart(api, dataset, f"{count} clusters", query, f"k={count}")
             expected = direct.execute(f"SELECT cluster, count(*) FROM ({CLUSTERS.format(count)}) GROUP BY 1")
             assert {row["cluster"]: row["places"] for row in rows} == dict(expected.fetchall()), rows
             print(f"charted hclust with maxclust => {count}:", sorted(row["places"] for row in rows))

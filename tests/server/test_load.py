@@ -15,11 +15,10 @@ import pytest
 import sqlclust
 from tests.server.serving import serving
 
-# Billions of distances in all, so it runs until it is stopped.
+# Ten billion distances, so it runs until it is stopped.
 LONG_CLUSTERING = """
-WITH t AS (SELECT range % 5000 AS g, list_transform(range(2), lambda i: hash(range, i) / 1e19) AS e
-    FROM range(1500000))
-SELECT max(cluster) FROM hclust('t', 'e', 'divisive', maxclust => 3, partition_by => 'g')"""
+WITH t AS (SELECT range % 400 AS g, hash(range) / 1e19 AS x, hash(-range) / 1e19 AS y FROM range(2000000))
+SELECT max(cluster) FROM hclust('t', 'x, y', 'divisive', maxclust => 3, partition_by => 'g')"""
 LONG_QUERY = "SELECT max(hash(range)) FROM range(100000000000)"
 ENDLESS_ROWS = "SELECT range, 'some text' FROM range(100000000000)"
 
