@@ -132,3 +132,13 @@ def test_embeddings(con, store, rows):
     assert semantic(rows, "embeddings => 'words'") == expected
     store(["море", "пляж", "кот"])
     assert rows("FROM tag_clusters('t', k => 2, embeddings => 'words')") == [(1, 1), (1, 2), (2, 3)]
+
+
+@pytest.mark.parametrize("option", ["hierarchy", "embeddings"])
+@pytest.mark.parametrize("limit", [0, 1])
+def test_a_source_that_knows_no_tag_leaves_co_occurrence(con, store, rows, option, limit):
+    con.execute(f"CREATE TABLE other AS SELECT 'x' tag, [1.0] AS vector, 'x' child, 'y' parent LIMIT {limit}")
+    store(["a b", "a b", "a c", "c"])
+    assert rows(f"FROM tag_similarity('t', {option} => 'other', w => 0)") == rows("FROM tag_similarity('t')")
+    clusters = "FROM tag_clusters('t', k => 2"
+    assert rows(f"{clusters}, {option} => 'other')") == rows(f"{clusters})")

@@ -96,3 +96,12 @@ def test_topics(rows):
 def test_errors(planted, rows, options, message):
     with pytest.raises(duckdb.Error, match="tag_clusters: .*" + re.escape(message)):
         rows(f"FROM tag_clusters('t'{options})")
+
+
+@pytest.mark.parametrize("method", ["kmeans", "ward", "cobweb"])
+def test_a_single_item(store, rows, method):
+    store(["only"])
+    options = f"method => '{method}'" + ", k => 3" * (method != "cobweb")
+    assert rows(f"FROM tag_clusters('t', {options})") == [(1, 1)]
+    assert rows(f"FROM tag_clusters('t', {options}, target => 'tags')") == [(1, "only")]
+    assert rows("FROM recommend_tags('t')") == rows("FROM tag_similarity('t')") == []

@@ -67,7 +67,8 @@ def wordnet_folder() -> Path | ZipPath:
 
 def _find_place() -> str:
     named = os.environ.get(VARIABLE)
-    downloads = [str(Path(home, "nltk_data", "corpora", "wordnet.zip")) for home in (Path.home(), sys.prefix)]
+    homes = (os.path.expanduser("~"), sys.prefix, os.environ.get("APPDATA"))  # where NLTK downloads to
+    downloads = [os.path.join(home, "nltk_data", "corpora", "wordnet.zip") for home in homes if home]
     for place in [named] if named else [*_USUAL_FOLDERS, *downloads]:
         if all((_folder(place) / name).exists() for name in FILES):
             return place
