@@ -24,15 +24,15 @@ print(time.perf_counter() - start)
 """
 # In a process of its own, so that the peak is this method's, with Python, DuckDB and the table.
 ALONE = """
-import resource, sys, sqlclust
+import re, sys, sqlclust
 from benchmarks.harness import sql_seconds
 connection = sqlclust.connect()
 connection.execute("SET enable_progress_bar = false")
 connection.execute("CREATE TABLE t AS FROM read_parquet(?)", [sys.argv[1]])
 connection.execute("CREATE TABLE few AS FROM t LIMIT 5000; CREATE TABLE tenth AS FROM t WHERE rowid % 10 = 0")
 calls = [f"consensus('{table}', '*', '{sys.argv[2]}', k => 10)" for table in ("few", "tenth", "t")]
-times = [sql_seconds(connection, call, 2, 2) for call in calls]
-print(*times[1:], resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6)
+times = [sql_seconds(connection, call, 2, 1) for call in calls]
+print(*times[1:], int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]) * 1024 / 1e9)
 """
 
 
@@ -107,8 +107,8 @@ CASES = {
     "voting": partial(
         growth, 1_000_000, "ivc", "weighted_ivc", "ipvc", "voting", "voting_merging", "furthest"
     ),
-    "trees": partial(growth, 100_000, "eac", "agglomerative", "hac", "local_search"),
-    "lwea": partial(growth, 100_000, "lwea"),
+    "trees": partial(growth, 100_000, "eac", "hac", "local_search"),
+    "lwea": partial(growth, 100_000, "lwea", "agglomerative"),
     **{method: partial(versus, method) for method in ("hbgf", "mcla", "ivc")},
     "ensemble": partial(from_features, 100_000),
 }

@@ -87,7 +87,7 @@ FUNCTIONS = (
                 "tolerance",
                 Number(0, 1),
                 "Stops once a pass lowers the sum of squares by at most this share. Without it: 0 up to "
-                "50,000 distinct rows, and 1e-5 above.",
+                "50,000 distinct rows, and 5e-5 above.",
             ),
             SEED,
             METRIC,

@@ -19,7 +19,7 @@ from sqlclust.runtime.parallel import map_parallel, run_blocks
 
 # Up to this many points, passes go on by default until no point moves.
 SETTLES_FULLY = 50_000
-TOLERANCE = 1e-5
+TOLERANCE = 5e-5
 _MAX_PASSES = 1000
 _START_TOLERANCE = 1e-4
 _START_POINTS, _START_POINTS_PER_CENTRE = 8192, 32
