@@ -1,7 +1,7 @@
 """consensus through SQL: its growth with the rows, and two peers.
 
-The peer ensembleclustering needs old libraries. Install it under Python 3.9, and name that interpreter
-in SQLCLUST_PEER_PYTHON.
+The peer ensembleclustering needs old libraries. Install it under Python 3.9 with scipy 1.8.1, and name
+that interpreter in SQLCLUST_PEER_PYTHON.
 """
 
 import os
