@@ -1,3 +1,4 @@
+import duckdb
 import numpy as np
 import pytest
 
@@ -85,3 +86,10 @@ def test_paths_start_with_the_cluster_and_votes_split_by_party(con, shared_data)
     assert (
         con.execute("SELECT purity FROM compare_clusters('found', 'cluster', 'party')").fetchone()[0] > 0.85
     )
+
+
+def test_text_is_a_category_and_infinity_an_error(con):
+    con.execute("CREATE TABLE t AS FROM (VALUES ('n/a', 1.0), ('n/a', 2.0), ('tea', 'inf'::DOUBLE)) v(a, x)")
+    assert con.execute("SELECT cluster FROM cobweb('t', 'a')").fetchall() == [(1,), (1,), (2,)]
+    with pytest.raises(duckdb.InvalidInputException, match="cobweb: column 'x' holds an infinite"):
+        con.execute("FROM cobweb('t', 'a, x')")
