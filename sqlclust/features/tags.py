@@ -36,8 +36,8 @@ def read_tags(table: Table, name: str) -> Tags:
     """NULL and blank tags are left out."""
     rows = np.arange(table.size)
     if _CODES in table.columns:
-        rows, codes = _unnested(table, _CODES)
-        positions = codes.pick(native_values(codes.columns[_CODES].array)).astype(np.int64)
+        rows, listed = _unnested(table, _CODES)
+        positions = listed.pick(native_values(listed.columns[_CODES].array)).astype(np.int64)
         distinct = Column(name, table.columns[_DISTINCT].elements[0].array)
         table = Table({name: distinct}, len(rows), positions)
     if table.columns[name].is_list:
