@@ -112,7 +112,9 @@ def _label(points: Points, args: Arguments) -> Ints:
         from sqlclust.methods.flat.cobweb import cobweb
 
         no_categories = np.zeros((len(points), 0), np.int64)
-        return points.labels(cobweb(coords, no_categories, weights, seed=args.seed).top_level())
+        # A fixed acuity would exceed the spread of long vectors, and see one cluster in them.
+        acuity = np.sqrt(coords[:: 1 + len(points) // 10_000].var(axis=0).mean()) / 2 or 1
+        return points.labels(cobweb(coords, no_categories, weights, acuity, seed=args.seed).top_level())
     return label_rows(points, args)
 
 

@@ -105,3 +105,10 @@ def test_a_single_item(store, rows, method):
     assert rows(f"FROM tag_clusters('t', {options})") == [(1, 1)]
     assert rows(f"FROM tag_clusters('t', {options}, target => 'tags')") == [(1, "only")]
     assert rows("FROM recommend_tags('t')") == rows("FROM tag_similarity('t')") == []
+
+
+def test_cobweb_parts_long_vectors(store, rows):
+    rng = np.random.default_rng(0)
+    store([(50 * (item % 2) + rng.choice(50, 8, False)).tolist() for item in range(120)])
+    labels = [label for label, _ in rows("FROM tag_clusters('t', method => 'cobweb')")]
+    assert labels == labels[:2] * 60 and labels[0] != labels[1]
