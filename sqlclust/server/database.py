@@ -15,7 +15,7 @@ from sqlclust.binding.connection import register
 from sqlclust.features.sql_text import quote_name, quote_text
 from sqlclust.server.catalog import Catalog
 from sqlclust.server.errors import log
-from sqlclust.server.language.guard import Guard
+from sqlclust.server.language.guard import Guard, hide_file_readers
 
 _CONFIG: dict[str, Any] = {
     "allow_persistent_secrets": False,
@@ -40,7 +40,7 @@ class Database:
         self.guard = Guard(catalog)
         self.time_zone: str = catalog.execute("SELECT current_setting('TimeZone')").fetchall()[0][0]
         self.catalog = Catalog(catalog, self.name)
-        _lock_down(catalog)
+        _lock_down(hide_file_readers(catalog, temporary=False))
 
     def current(self) -> DuckDBPyConnection:
         """The instance that has the file now at the path. An older one closes with its last cursor."""
@@ -57,7 +57,8 @@ class Database:
     def cursor(self, instance: DuckDBPyConnection) -> DuckDBPyConnection:
         with self._lock:  # a connection takes one call at a time
             cursor = instance.cursor()
-        return register(cursor.execute(f"USE {quote_name(self.name)}"), external=False)
+        cursor.execute(f"USE {quote_name(self.name)}")
+        return register(hide_file_readers(cursor, temporary=True), external=False)
 
     def count_commit(self) -> None:
         with self._lock:

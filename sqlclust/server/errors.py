@@ -39,7 +39,7 @@ _CODES = [
     for pattern, code in [
         (r"Parser", SYNTAX),
         (r"INTERRUPT", CANCELLED),
-        (r"Permission", NOT_ALLOWED),
+        (r"Permission|Invalid Input Error: a client has no access", NOT_ALLOWED),
         (r"Out of Memory", "53200"),
         (r"Not implemented", NOT_SUPPORTED),
         (r".*read-only mode", READ_ONLY),

@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+from pathlib import Path
 
 import psutil
 import pytest
@@ -43,7 +44,24 @@ OUTSIDE = [
     "CREATE OR REPLACE TEMPORARY SECRET s (TYPE http, BEARER_TOKEN 'made-up')",
     "SELECT * FROM duckdb_secrets()",
     "SELECT __sqlclust_hclust_run(NULL, NULL, NULL)",
+    "SELECT (1).__SQLCLUST_hclust_approx_summary()",
+    "CREATE OR REPLACE TEMP MACRO __sqlclust_settings() AS 1",
     "SELECT * FROM odbc_sources()",
+    "SELECT * FROM '{served}'",
+    "SELECT * FROM hclust('{served}', 'x', maxclust => 1)",
+    "SELECT * FROM '{served}.wal'",
+]
+# DuckDB lets SQL into its spill folder, and picks a reader by an extension, even one inside a pattern.
+SPILLED = [
+    *(f"FROM '{{spill}}/[.{kind}?s]pilled.tmp'" for kind in ("csv", "tsv", "json", "parquet", "duckdb")),
+    "FROM query_table('{spill}/' || '[.csv?s]*')",
+    "FROM pg_class, '{spill}/[.csv?s]*'",
+    "FROM hclust('{spill}/[.csv?s]*', 'x', maxclust => 1)",
+    "FROM assign_clusters('geodata', 'lat', '{spill}/[.csv?s]*')",
+    "FROM tag_vectors('{spill}/[.csv?s]*', 'x', 'y')",
+    "SELECT json_serialize_plan('SELECT absent FROM read_csv(''{spill}/*'')')",
+    "DROP MACRO TABLE read_csv_auto",
+    'DROP FUNCTION IF EXISTS temp.main."READ_CSV_AUTO"',
 ]
 WRITES = [
     "INSERT INTO customers (id, name) VALUES (9, 'x')",
@@ -68,6 +86,17 @@ def test_nothing_outside_the_database_is_reachable(request, target, connect, psy
             connection.execute(statement.format(csv=tmp_path / "private.csv", folder=tmp_path, served=path))
         assert caught.value.sqlstate[:2] in ("42", "3F"), statement
     assert [entry.name for entry in tmp_path.iterdir()] == ["private.csv"]
+
+
+@pytest.mark.parametrize("statement", SPILLED)
+def test_the_spill_folder_is_out_of_reach(client, psycopg, statement):
+    where = "SELECT current_setting('temp_directory')" + " FROM pg_class" * ("pg_class" in statement)
+    spill = Path(client.execute(where).fetchone()[0])
+    spill.mkdir(exist_ok=True)
+    (spill / "spilled.tmp").write_text("x,y\n1,2\n")
+    client.execute("DISCARD ALL")
+    with pytest.raises(psycopg.errors.InsufficientPrivilege, match="no access to files"):
+        client.execute(statement.format(spill=spill))
 
 
 @pytest.mark.parametrize("statement", WRITES)

@@ -29,16 +29,31 @@ _HARMLESS_TABLE_FUNCTIONS = {
     *(f"duckdb_{name}" for name in ("sequences", "types", "functions", "keywords", "variables")),
 }
 _OUTSIDE = "a client has no access to files, extensions, secrets or DuckDB's settings"
+_REFUSED_SCALARS = {"write_log", "getenv", "json_serialize_plan"}  # the last binds any SQL given as text
+# What DuckDB calls for a file that is named as a table. That name can be computed, so no check of the text
+# could find it; macros hide the functions instead.
+_FILE_READERS = ("read_csv_auto", "read_json_auto", "parquet_scan", "read_duckdb")
+
+
+def hide_file_readers(connection: DuckDBPyConnection, *, temporary: bool) -> DuckDBPyConnection:
+    refusal = "FROM query_table(error('a client has no access to files: ' || path))"
+    macro = "TEMP MACRO" if temporary else "MACRO"
+    return connection.execute(
+        ";".join(f"CREATE {macro} {name}(path) AS TABLE {refusal}" for name in _FILE_READERS)
+    )
 
 
 class Guard:
     def __init__(self, empty_database: DuckDBPyConnection) -> None:
         listing = "SELECT function_name FROM duckdb_functions() WHERE function_type LIKE 'table%'"
         built_in = {name for (name,) in empty_database.execute(listing).fetchall()}
-        self._refused = (built_in - _HARMLESS_TABLE_FUNCTIONS) | {"write_log", "getenv"}
+        self._refused = (built_in - _HARMLESS_TABLE_FUNCTIONS) | _REFUSED_SCALARS
 
     def check(self, statement: Tokens) -> None:
         _check_verb(statement)
+        if verb_of(statement) in ("drop", "alter") and object_of(statement) in ("macro", "function"):
+            for token in statement:
+                self._check_call(token.text.lower())
         for level in levels(statement):
             words = keys(level)
             if "copy" in words and "to" in words[words.index("copy") :]:
