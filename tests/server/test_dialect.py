@@ -11,6 +11,16 @@ QUERIES = [
     "SELECT 7/2, -7/2, 7/-2, 7.0/2, 7/2::float, 1 + 6/4*2, 2*-3, 1<-1, 7 % 3",
     "SELECT sum(visits) / count(*) > 4.3, max(id) / 2, INTERVAL '1 day' / 2 FROM customers",
     "SELECT (sum(visits) * 100 / 8)::float, (sum(visits) FILTER (WHERE id > 1) / 4)::float FROM customers",
+    "SELECT (big / 2)::float, small / 4, (100 / big * big)::int, big::int / 2 "
+    "FROM (SELECT sum(visits) big, sum(id) AS small FROM customers) totals",
+    "SELECT sum(id) / 4, sum(visits)::int / 2, (sum(credit) / 2)::float, sum(DISTINCT id) / 4, "
+    "(CASE WHEN true THEN sum(visits) END / 2)::float FROM customers HAVING sum(visits) / 2 > 6",
+    "SELECT (sum(visits) OVER w / 2)::float, sum(id) OVER (ORDER BY id) / 2 FROM customers "
+    "WINDOW w AS (ORDER BY id) ORDER BY id",
+    "SELECT id / 2, (sum(sum(id)) OVER () / 4)::float FROM customers GROUP BY id / 2 ORDER BY sum(id) / 2",
+    "WITH m AS (SELECT extract(month FROM joined) AS n, joined FROM customers) SELECT (n / 8)::float, "
+    "(extract(month FROM joined)::int - 1) / 3, joined + extract(dow FROM joined) * INTERVAL '1 day', "
+    "extract(day FROM joined - INTERVAL '2 day')::int / 2 FROM m ORDER BY n",
     "SELECT 0.1::float, CAST(0.1 AS FLOAT), round(2.3456789::float8::numeric, 6), '1.10'::numeric",
     "SELECT id FROM customers ORDER BY credit DESC",
     "SELECT id, rank() OVER (ORDER BY joined DESC) FROM customers ORDER BY joined DESC NULLS LAST",
@@ -116,6 +126,9 @@ def test_our_errors_reach_the_client(client, psycopg):
         ),
         ("SELECT min(COLUMNS('id|visits')) FROM customers", (1, 2)),
         ("PIVOT (SELECT 'a' AS k, 2 AS v) ON k USING sum(v)", (2,)),
+        ("PIVOT (SELECT 'a' AS k, 5 / 2 AS v) ON k USING sum(v)", (2,)),
+        ("FROM (SELECT 'a' AS k, 5 / 2 AS v) PIVOT (sum(v) FOR k IN ('a'))", (2,)),
+        ("SELECT sum(COLUMNS('id|visits')) / 4 FROM customers", (1, 3.25)),
         ("CALL range(1)", (0,)),
         ("SHOW TABLES", ("Order Lines",)),
         ("DESC SELECT upper(name) AS name FROM regulars", ("name", "VARCHAR", "YES", None, None, None)),

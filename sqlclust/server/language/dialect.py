@@ -7,7 +7,7 @@ import re
 from functools import partial
 
 from sqlclust.functions import catalogue
-from sqlclust.server.language import calls
+from sqlclust.server.language import calls, division
 from sqlclust.server.language.literals import literal, looks_like_array, parsed_array
 from sqlclust.server.language.simplify import Context, simplified
 from sqlclust.server.language.statements import object_of
@@ -21,7 +21,6 @@ from sqlclust.server.language.tokens import (
     joined,
     keys,
     lone_string,
-    operand_start,
     replace,
     rewritten,
     split,
@@ -30,7 +29,6 @@ from sqlclust.server.language.tokens import (
 )
 from sqlclust.server.values import types
 
-_FRACTIONAL = {"sum", "extract", "date_part", "interval", "age"}
 _NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?([eE][+-]?[0-9]+)?")
 _TYPES = {
     "float": "DOUBLE",
@@ -52,7 +50,7 @@ def in_duckdb_terms(statement: Tokens, context: Context) -> Tokens:
         rules["public"] = _default_schema
     if statement[0].key == "create" and object_of(statement) == "table" and "as" not in keys(statement):
         statement = [_with_column_types(token) for token in statement]
-    return rewritten(statement, rules)
+    return division.with_postgres_types(rewritten(statement, rules))
 
 
 def _default_schema(tokens: Tokens, position: int) -> None:
@@ -125,15 +123,8 @@ def _arithmetic(tokens: Tokens, position: int) -> None:
 
 
 def _division(tokens: Tokens, position: int) -> None:
-    """Integers divide to an integer. Sums and date parts are not integers in PostgreSQL."""
     _arithmetic(tokens, position)
-    start = operand_start(tokens, position)
-    while at(tokens, start - 1).key in ("*", "%") and start > 1:
-        start = operand_start(tokens, start - 1)
-    left = tokens[start:position]
-    right = tokens[position + 1 : position + (3 if at(tokens, position + 2).key == "(" else 2)]
-    if not _FRACTIONAL & set(keys(list(flattened(left + right)))):
-        tokens[position] = Token(Kind.SYMBOL, "//")
+    division.by_operand_types(tokens, position)
 
 
 def _descending(tokens: Tokens, position: int) -> int | None:
