@@ -46,16 +46,14 @@ def macro_sql(name: str) -> str:
         "source_columns": "(SELECT list([column_name, column_type]) FROM (DESCRIBE FROM __sqlclust_source))",
         "named_columns": _named_columns(function),
         "own_columns": ", ".join(f"__sqlclust_o.{quote_name(output.name)}" for output in function.columns),
-        "own": _template("own").template,
         **{callback.name: udf_name(function, callback.name) for callback in function.callbacks},
         **_lookups(function),
     }
-    parts["source_and_own"] = _template("source").substitute(parts)
     template = function.template or function.shape.value
     if isinstance(function.run, Streamed):
         template = f"streamed_{template}"
         parts |= _passes(function, function.run.passes, parts)
-    body = _template(template).substitute(parts)
+    body = _render(template, parts)
     # Every default is NULL, so that the function can tell what was given.
     signature = ", ".join(f"{quote_name(name)} := NULL" for name in _parameter_names(function))
     return f"CREATE OR REPLACE TEMP MACRO {function.name}({signature}) AS TABLE {body}"
@@ -71,6 +69,13 @@ def _passes(function: Function, count: int, parts: dict[str, str]) -> dict[str, 
     passes = [_template("pass").substitute(parts, number=done + 1, previous=done) for done in range(count)]
     opening = _template("passes").substitute(parts)
     return steps | {"passes": opening + "".join(passes), "last_pass": f"__sqlclust_pass{count}"}
+
+
+def _render(name: str, parts: dict[str, str]) -> str:
+    """A placeholder that is not among the parts names another template."""
+    template = _template(name)
+    included = {other: _render(other, parts) for other in template.get_identifiers() if other not in parts}
+    return template.substitute(parts | included)
 
 
 @cache
