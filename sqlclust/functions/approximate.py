@@ -1,6 +1,5 @@
 """condense and hclust_approx: tables that outgrow memory."""
 
-
 import numpy as np
 
 from sqlclust.features.matrix import CATEGORY_METRICS
