@@ -8,7 +8,7 @@ from sqlclust.geometry.spanning import spanning_tree
 from sqlclust.methods.hierarchy.edges import tree_from_edges
 from sqlclust.methods.hierarchy.spatial.merging import merged_tree
 from sqlclust.methods.hierarchy.tree import AVERAGE, COMPLETE, DIVISIVE, SINGLE, WEIGHTED, Tree
-from sqlclust.runtime.arrays import Floats
+from sqlclust.runtime.arrays import Array, Floats
 from sqlclust.runtime.memory import require_memory
 
 _MOST_POINTS = 1 << 30  # node numbers have 31 bits
@@ -48,6 +48,10 @@ def spatial_tree(
     )
     if method != SINGLE:
         return merged_tree(coords, weights, metric, method, exact_below)
+    return tree_from_edges(*_spanning_edges(coords, metric))
+
+
+def _spanning_edges(coords: Floats, metric: Metric) -> tuple[Array, Array, Floats]:
     tree = build_kdtree(coords)
     a, b, keys = spanning_tree(tree, metric)
-    return tree_from_edges(tree.order[a], tree.order[b], keys_to_distances(keys, metric))
+    return tree.order[a], tree.order[b], keys_to_distances(keys, metric)
