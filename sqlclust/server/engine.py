@@ -46,7 +46,8 @@ class Engine:
     def parameter_types(self, sql: str) -> dict[int, int]:
         if not hasattr(self.cursor, "_bind"):  # DuckDB 1 does not tell
             return {}
-        found = self.free()._bind(sql)[2]
+        cursor: Any = self.free()
+        found = cursor._bind(sql)[2]
         known = [(name, str(kind)) for name, kind in found if "UNKNOWN" not in str(kind)]
         return {int(name): column_of(name, kind).type.oid for name, kind in known}
 
