@@ -77,6 +77,28 @@ def test_types(read):
     assert rows == [("01234", date(2020, 1, 31), None, True), ("99999", None, 2, False)]
 
 
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (
+            ["$1,572.39", "-$5", "$-6", "($7.50)", " $ (8.00)", " $-  ", "9"],
+            [1572.39, -5, -6, -7.5, -8, 0, 9],
+        ),
+        (["1.572,39\u00a0€", "-5 €", "#DIV/0!"], [1572.39, -5, None]),
+        (["7.1%", "-12 %", "n/a"], [0.071, -0.12, None]),
+        (["7,1%", "100%"], [0.071, 1]),
+        (["$5", "€5"], None),
+        (["5%", "5"], None),
+        (["5$5", "$5"], None),
+        (["$", "$$"], None),
+        (["50% off", "5%"], None),
+    ],
+)
+def test_money_and_percentages(read, cells, expected):
+    rows = read("id\tamount\n" + "".join(f"1\t{cell}\n" for cell in cells))[1]
+    assert [amount for _, amount in rows] == (expected or cells)
+
+
 def test_workbook(read, tmp_path):
     book = openpyxl.Workbook()
     for row in [["Πόλεις"], [], HEADER, ROWS[0], [], ROWS[1], ("Ηράκλειο", -35.3, "137154")]:

@@ -5,12 +5,14 @@ from collections.abc import Mapping
 from duckdb import DuckDBPyRelation
 
 from sqlclust.cli.loading.grids import Grid
+from sqlclust.cli.loading.header import SAMPLE_ROWS
 from sqlclust.features.sql_text import quote_text
 from sqlclust.features.text_numbers import GROUP_MARKS, PATTERNS
 from sqlclust.runtime.errors import SqlclustError
 
 # NULL only among numbers, dates or booleans: in a column of text, NA may be Namibia.
-_MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-", "–", "—", "?")
+_SHEET_ERRORS = ("#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!")
+_MISSING = ("", "na", "n/a", "nan", "null", "none", "-", "–", "—", "?", *_SHEET_ERRORS)
 _DATE = r"\d{4}-\d\d-\d\d"
 _TIME = rf"{_DATE}([ T]\d\d:\d\d(:\d\d(\.\d{{1,6}})?)?)?"
 _OTHER_TYPES = {
@@ -50,6 +52,22 @@ def _value(column: str) -> str:
     return f"CASE WHEN lower({trimmed(column)}) NOT IN {_MISSING} THEN {trimmed(column)} END"
 
 
+def _without_unit(cells: DuckDBPyRelation, value: str) -> str:
+    """Takes off the sign of a column that is all percentages, or all in one currency."""
+    values = cells.project(f"{value} AS v").filter("v IS NOT NULL")
+    signs = values.project(r"regexp_extract(v, '[\p{Sc}%]')").limit(SAMPLE_ROWS).fetchall()
+    sign = max(signs, default=("",))[0]
+    if not sign:
+        return value
+    space = "[ \u00a0\u202f]*"
+    if sign == "%":
+        is_mixed = values.filter("NOT ends_with(v, '%')").limit(1).fetchall()
+        return value if is_mixed else f"regexp_replace({value}, '{space}%$', 'e-2')"
+    bare = rf"regexp_replace({value}, '^([(+−-]?)[{sign}]{space}|{space}[{sign}](\)?)$', '\1\2')"
+    # Accountants write (5) for -5, and a dash for 0.
+    return rf"regexp_replace(regexp_replace({bare}, '^\((.*)\)$', '-\1'), '^-$', '0')"
+
+
 def _fitting_types(cells: DuckDBPyRelation, column: str) -> dict[str, str]:
     """The cast for each type, or each decimal mark, that fits the whole column."""
     values = cells.project(f"{_value(column)} AS v").filter("v IS NOT NULL")
@@ -65,13 +83,13 @@ def _fitting_types(cells: DuckDBPyRelation, column: str) -> dict[str, str]:
     for kind, pattern in _OTHER_TYPES.items():
         if all_match(pattern) and not any_value(f"TRY_CAST(v AS {kind}) IS NULL"):
             return {kind: f"({_value(column)})::{kind}"}
+    number = _without_unit(cells, _value(column))
+    values = cells.project(f"{number} AS v").filter("v IS NOT NULL")
     casts = {}
     for mark in filter(lambda mark: all_match(PATTERNS[mark]), PATTERNS):
         kind = "DOUBLE" if any_value(f"regexp_matches(v, '[{mark}eE]')") else "BIGINT"
         if not any_value(f"regexp_full_match(v, '[+-]?({_CODE})')"):
-            casts[mark] = (
-                f"translate({_value(column)}, {quote_text(mark + '−' + GROUP_MARKS[mark])}, '.-')::{kind}"
-            )
+            casts[mark] = f"translate({number}, {quote_text(mark + '−' + GROUP_MARKS[mark])}, '.-')::{kind}"
     return casts
 
 

@@ -74,5 +74,5 @@ def _refuse_totals(connection: DuckDBPyConnection, leading: list[str]) -> None:
     from_end = connection.execute(query).fetchall()[0][0]
     if from_end and from_end <= 5:
         raise SqlclustError(
-            f"the file ends with totals. Leave them out with --footer {from_end}, or keep them with 0."
+            f"the file ends with totals. Leave them out with --footer {from_end}; --footer 0 keeps them."
         )
