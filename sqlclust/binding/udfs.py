@@ -16,6 +16,7 @@ from sqlclust.functions.declaration import Callback, Function
 from sqlclust.functions.evaluate import evaluate
 from sqlclust.functions.streaming import Streamed
 from sqlclust.runtime.errors import SqlclustError
+from sqlclust.runtime.memory import require_addresses
 
 Udf = tuple[str, Callable[..., pa.Array], str]
 
@@ -38,7 +39,9 @@ def _replying(function: Function, callback: Callback) -> Callable[..., pa.Array]
         arrays = [array.chunk(0) if array.num_chunks == 1 else array.combine_chunks() for array in chunked]
         count = len(arrays[0])
         try:
-            error, value = pa.nulls(count, pa.string()), callback.run(*arrays)
+            error = pa.nulls(count, pa.string())  # before the check: Arrow's first allocation reserves 1 GB
+            require_addresses()
+            value = callback.run(*arrays)
         except SqlclustError as fault:
             error, value = from_text([f"{function.name}: {fault}"] * count), pa.nulls(count)
         except MemoryError:

@@ -6,7 +6,8 @@ import duckdb
 import typer
 from duckdb import DuckDBPyConnection
 
-from sqlclust.cli.exits import UNAVAILABLE, fail
+from sqlclust.cli.exits import FAILED, UNAVAILABLE, fail
+from sqlclust.features.sql_text import quote_name
 
 Database = Annotated[str, typer.Option("--database", "-d", help="A DuckDB file; without it, one in memory.")]
 IN_MEMORY = ":memory:"
@@ -21,3 +22,17 @@ def open_database(path: str, read_only: bool = False) -> DuckDBPyConnection:
         fail(str(fault), UNAVAILABLE)
     connection.execute("SET enable_progress_bar_print = false")  # we draw our own
     return connection
+
+
+def complete_files(connection: DuckDBPyConnection) -> None:
+    """Closing does the same but hides a failure, and a job would go on to copy or rename a stale file."""
+    written = "FROM duckdb_databases() WHERE type = 'duckdb' AND path IS NOT NULL AND NOT readonly"
+    for name, path in connection.execute(f"SELECT database_name, path {written}").fetchall():
+        try:
+            connection.execute(f"CHECKPOINT {quote_name(name)}").fetchall()
+        except duckdb.Error as fault:
+            fail(
+                f"the changes are committed, but only to {path}.wal. Keep it beside {path}, which takes "
+                f"them in when it is next opened with room to write. {fault}",
+                FAILED,
+            )

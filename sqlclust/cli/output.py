@@ -3,8 +3,6 @@
 import re
 import shutil
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from enum import StrEnum
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -14,7 +12,7 @@ import typer
 from duckdb import DuckDBPyRelation
 
 from sqlclust.features.sql_text import quote_name, quote_text
-from sqlclust.runtime.errors import SqlclustError
+from sqlclust.runtime.files import replacing
 
 SHOWN_ROWS = 1000
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
@@ -76,20 +74,6 @@ def write_result(result: DuckDBPyRelation, kind: Format | None = None, path: Pat
             with Path(folder, "result").open("rb") as file:
                 shutil.copyfileobj(file, sys.stdout.buffer)
     sys.stdout.flush()
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """A draft that takes the file's place once it is complete."""
-    path = path.resolve()
-    if path.exists() and not path.is_file():
-        raise SqlclustError(f"{path} is not a regular file.")
-    with TemporaryDirectory(dir=path.parent, prefix=".sqlclust-") as folder:
-        draft = Path(folder, path.name)
-        yield draft
-        if path.exists():
-            shutil.copymode(path, draft)
-        draft.replace(path)
 
 
 def _write(result: DuckDBPyRelation, kind: Format, path: Path) -> None:

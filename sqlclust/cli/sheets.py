@@ -1,18 +1,23 @@
 """A result as an Excel workbook."""
 
+from io import BytesIO
 from pathlib import Path
 
 import xlsxwriter
 from duckdb import DuckDBPyRelation
+from xlsxwriter.exceptions import FileCreateError
 
 from sqlclust.runtime.errors import SqlclustError
 
 _MOST_ROWS = 1_048_575
+_MOST_COLUMNS = 16_384
 _MOST_CHARACTERS = 32_767
 
 
 def write_sheet(result: DuckDBPyRelation, path: Path) -> None:
     """What a cell cannot hold exactly as a number or a date goes in as text."""
+    if len(result.columns) > _MOST_COLUMNS:
+        raise SqlclustError(f"sheets hold {_MOST_COLUMNS:,} columns. Use CSV or Parquet.")
     pairs = []
     for position, kind in enumerate(result.types, 1):
         column = f"#{position}"
@@ -24,14 +29,21 @@ def write_sheet(result: DuckDBPyRelation, path: Path) -> None:
         raise SqlclustError(
             f"sheets hold {_MOST_ROWS:,} rows and {_MOST_CHARACTERS:,} characters a cell. Use CSV or Parquet."
         )
-    options = {"constant_memory": True, "default_date_format": "yyyy-mm-dd hh:mm:ss"}
-    with xlsxwriter.Workbook(path, options) as book:
-        sheet = book.add_worksheet()
-        sheet.add_write_handler(str, lambda sheet, *cell: sheet.write_string(*cell))  # never a formula
-        sheet.write_row(0, 0, result.columns)
-        for index, row in enumerate(rows, 1):
-            cells = zip(row[::2], row[1::2], strict=True)
-            sheet.write_row(index, 0, [text if value is None else value for value, text in cells])
+    # Its scratch files go beside the draft, and so are removed with it.
+    options = {"constant_memory": True, "tmpdir": path.parent, "default_date_format": "yyyy-mm-dd hh:mm:ss"}
+    packed = BytesIO()
+    book = xlsxwriter.Workbook(packed, options)
+    sheet = book.add_worksheet()
+    sheet.add_write_handler(str, lambda sheet, *cell: sheet.write_string(*cell))  # never a formula
+    sheet.write_row(0, 0, result.columns)
+    for index, row in enumerate(rows, 1):
+        cells = zip(row[::2], row[1::2], strict=True)
+        sheet.write_row(index, 0, [text if value is None else value for value, text in cells])
+    try:
+        book.close()
+    except FileCreateError as fault:
+        raise OSError(str(fault)) from None
+    path.write_bytes(packed.getbuffer())
 
 
 def _fits(column: str, kind: str) -> str:

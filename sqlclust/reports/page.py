@@ -15,6 +15,7 @@ import numpy as np
 from sqlclust.odbc.secrets import mask_secrets
 from sqlclust.reports.subject import Subject
 from sqlclust.reports.views import panels
+from sqlclust.runtime.files import replacing
 
 _HERE = Path(__file__).parent
 _FACTS = ("method", "metric", "scale", "col", "delta", "anomalies", "eps", "min_size", "row_weights")
@@ -26,7 +27,8 @@ class Report:
     html: str = field(repr=False)
 
     def save(self, path: str | PathLike[str]) -> None:
-        Path(path).write_text(self.html, encoding="utf-8")
+        with replacing(Path(path)) as draft:
+            draft.write_text(self.html, encoding="utf-8")
 
     def _repr_html_(self) -> str:
         """In a frame of its own, where its scripts and styles cannot touch the notebook."""

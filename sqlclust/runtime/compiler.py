@@ -4,7 +4,7 @@ import os
 import sys
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numba
@@ -21,7 +21,18 @@ def make_dispatcher(function: Callable[..., Any], options: dict[str, Any]) -> An
             dispatcher.enable_caching()
             # Numba watches the kernel's own file only, and would keep a stale copy of a callee.
             dispatcher._cache._cache_file._source_stamp = _source_stamp(function.__module__)
+            dispatcher._cache.save_overload = partial(_save_if_room, dispatcher._cache)
     return dispatcher
+
+
+def _save_if_room(store: Any, signature: Any, compiled: Any) -> None:
+    """A full disk must not fail the query."""
+    try:
+        type(store).save_overload(store, signature, compiled)
+    except OSError:
+        # Numba writes its index first, which would now point at an older version's code.
+        with suppress(OSError):
+            os.unlink(store._cache_file._index_path)
 
 
 @cache

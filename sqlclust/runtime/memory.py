@@ -1,5 +1,7 @@
 """Refusing a job that cannot fit, before it starts."""
 
+import math
+import sys
 from pathlib import Path
 
 from sqlclust.runtime.errors import SqlclustError
@@ -7,6 +9,8 @@ from sqlclust.runtime.job import current_job
 
 # Asking the system costs more than a job this small.
 _ALWAYS_FITS = 16 << 20
+# OpenBLAS waits for ever, and LLVM aborts, where they cannot map a buffer. Loading them takes about 330 MB.
+_FOR_LIBRARIES = 500_000_000
 _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 
@@ -14,14 +18,30 @@ def available_bytes() -> float:
     """The least of free memory, DuckDB's memory_limit, and what the process and its container may add."""
     import psutil
 
-    process = psutil.Process()
-    used = process.memory_info()
-    limits = [current_job().memory_limit, psutil.virtual_memory().available]
-    if hasattr(process, "rlimit") and (cap := process.rlimit(psutil.RLIMIT_AS)[0]) != psutil.RLIM_INFINITY:
-        limits.append(cap - used.vms)
+    limits = [current_job().memory_limit, psutil.virtual_memory().available, spare_addresses()]
     if _CONTAINER_LIMIT.exists() and (text := _CONTAINER_LIMIT.read_text().strip()).isdigit():
-        limits.append(int(text) - used.rss)
+        limits.append(int(text) - psutil.Process().memory_info().rss)
     return max(0, min(limits))
+
+
+def spare_addresses() -> float:
+    """The bytes that `ulimit -v` leaves for a job, after the libraries' share."""
+    if sys.platform != "linux":
+        return math.inf
+    import resource
+
+    if (cap := resource.getrlimit(resource.RLIMIT_AS)[0]) == resource.RLIM_INFINITY:
+        return math.inf
+    import psutil
+
+    return float(cap - psutil.Process().memory_info().vms - _FOR_LIBRARIES)
+
+
+def require_addresses() -> None:
+    if (spare := spare_addresses()) < 0:
+        raise SqlclustError(
+            f"the process is too near its `ulimit -v`. Raise that by {_size(-spare)} or more."
+        )
 
 
 def require_memory(needed: float, what: str, instead: str) -> None:

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from sqlclust.cli.database import open_database
+from sqlclust.cli.database import complete_files, open_database
 from sqlclust.cli.exits import FAILED, USAGE, fail
 from sqlclust.cli.progress import run_watched
 
@@ -47,6 +47,7 @@ def load(
             connection,
             lambda: read_file(connection, file, options, Path(scratch)).query("__sqlclust_file", create),
         )
+    complete_files(connection)
     loaded = connection.sql(f"FROM {quote_name(name)}")
     columns = ", ".join(f"{column} {kind}" for column, kind in zip(loaded.columns, loaded.types, strict=True))
     print(f"{name}: {loaded.count('*').fetchall()[0][0]:,} rows ({columns})")

@@ -7,7 +7,6 @@ import typer
 from duckdb import DuckDBPyConnection
 
 from sqlclust.cli.database import IN_MEMORY, Database, open_database
-from sqlclust.cli.output import replacing
 from sqlclust.cli.progress import run_watched
 from sqlclust.cli.scripts import Params, Query, ScriptFile, read_script
 from sqlclust.runtime.errors import SqlclustError
@@ -45,6 +44,7 @@ def write_report(connection: DuckDBPyConnection, query: str, output: Path, **opt
 
     if output.suffix.lower() not in (".html", ".htm"):  # a slip must not replace the database or the data
         raise SqlclustError(f"the page's name must end in .html; got '{output}'.")
-    with replacing(output) as draft:
-        report(connection, query, draft, **options)
+    if not output.resolve().parent.is_dir():
+        raise SqlclustError(f"there is no folder {output.parent}.")
+    report(connection, query, output, **options)
     print(f"Wrote {output}")

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 from duckdb import DuckDBPyConnection, DuckDBPyRelation, Statement, TransactionException
 
-from sqlclust.cli.database import IN_MEMORY, Database, open_database
+from sqlclust.cli.database import IN_MEMORY, Database, complete_files, open_database
 from sqlclust.cli.exits import FAILED, USAGE, fail
 from sqlclust.cli.output import Format, FormatOption, OutputOption, write_result
 from sqlclust.cli.progress import run_watched
@@ -34,8 +34,12 @@ def sql(
     reached or timed out, and trying again may work; 130 interrupted.
     """
     text, values = read_script(query, file, param)
+    inputs = [Path(database), *([file] if file else [])]
+    if output and output.resolve() in [path.resolve() for path in inputs]:
+        fail(f"-o would replace {output}, which this command reads. Name another file.", USAGE)
     with open_database(database, read_only) as connection:
         run_watched(connection, lambda: run_script(connection, text, values, kind, output))
+        complete_files(connection)
 
 
 def run_script(
