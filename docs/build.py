@@ -3,12 +3,14 @@
     python docs/build.py [PAGE ...]
 
 A page's `sql` blocks run in order in one database that holds the sample tables; a `text` block straight
-after one shows its result or its error. In a `console` block, each `$` line runs in a shell, in one empty
-folder per page. A block marked `needs=NAME` runs only where the caller has set that up.
+after one shows its result or its error. In a `console` block, each `$` line runs in a shell, in one
+folder per page that holds only `examples`. A block marked `needs=NAME` runs only where the caller has set
+that up.
 """
 
 import os
 import re
+import shutil
 import subprocess
 import sys
 from collections.abc import Collection
@@ -48,6 +50,7 @@ def fresh_text(page: Path, available: Collection[str] = ()) -> str:
     text = _reference(functions) if functions else page.read_text(encoding="utf-8")
     with TemporaryDirectory() as folder, chdir(folder), sqlclust.connect() as connection:
         load_samples(connection)
+        shutil.copytree(ROOT / "examples", "examples")
 
         def rerun(example: re.Match[str]) -> str:
             if example["needs"] and example["needs"] not in available:

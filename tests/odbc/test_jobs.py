@@ -59,8 +59,8 @@ def test_the_dbt_project(warehouse, cluster_data, tmp_path):
 
 
 def test_the_manuals_examples(warehouse):
-    page = ROOT / "docs" / "sql-server.md"
-    assert fresh_text(page, {"odbc"}) == page.read_text(encoding="utf-8")
+    for page in (ROOT / "docs" / "sql-server.md", ROOT / "docs" / "jobs.md"):
+        assert fresh_text(page, {"odbc"}) == page.read_text(encoding="utf-8")
     reference = fresh_text(ROOT / "docs" / "reference" / "odbc.md", {"odbc"})
     assert reference.count("```text") == 6 and "places  1183" in reference
 
