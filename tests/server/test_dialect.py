@@ -21,6 +21,11 @@ QUERIES = [
     "WITH m AS (SELECT extract(month FROM joined) AS n, joined FROM customers) SELECT (n / 8)::float, "
     "(extract(month FROM joined)::int - 1) / 3, joined + extract(dow FROM joined) * INTERVAL '1 day', "
     "extract(day FROM joined - INTERVAL '2 day')::int / 2 FROM m ORDER BY n",
+    "SELECT c.id * visits / 2, 20 / c.id * visits / 3, 2 ^ id * id / 4, -id / 2, 9 / -id, NULL::int / id, "
+    "id::double precision / 2, 7 / CASE WHEN id > 1 THEN 2 END, 7 / scores[1], 7 / count(*) OVER (), "
+    "7 / id::float, 9 / greatest(id, 2), visits % 4 / id, 9 / (id + 1) / 2 FROM customers c ORDER BY id",
+    "SELECT DISTINCT ON (id) (id + 4) / 2 FROM customers ORDER BY id LIMIT (4) / 2",
+    "SELECT id * visits / 2 FROM customers GROUP BY id * visits ORDER BY 1",
     "SELECT 0.1::float, CAST(0.1 AS FLOAT), round(2.3456789::float8::numeric, 6), '1.10'::numeric",
     "SELECT id FROM customers ORDER BY credit DESC",
     "SELECT id, rank() OVER (ORDER BY joined DESC) FROM customers ORDER BY joined DESC NULLS LAST",
@@ -93,6 +98,7 @@ def test_error_codes_equal_postgres(client, real, psycopg, query):
         ("joined > %s AND visits * %s > 30000", ["2024-01-01", 10000]),
         ("joined = %s", ["2024-02-29 +01"]),
         ("joined BETWEEN %s AND %s", [dt.date(2023, 1, 1), dt.date(2023, 12, 31)]),
+        ("(visits + %s) / %s = 4", ["2", 2]),
         ("name LIKE %s", [r"B\_%"]),
         ("to_char(joined, %s) = '2024'", ["YYYY"]),
     ],
@@ -129,6 +135,7 @@ def test_our_errors_reach_the_client(client, psycopg):
         ("PIVOT (SELECT 'a' AS k, 5 / 2 AS v) ON k USING sum(v)", (2,)),
         ("FROM (SELECT 'a' AS k, 5 / 2 AS v) PIVOT (sum(v) FOR k IN ('a'))", (2,)),
         ("SELECT sum(COLUMNS('id|visits')) / 4 FROM customers", (1, 3.25)),
+        ("SELECT sum(visits) // 2, 7 / 2 FROM customers", (6, 3.5)),
         ("CALL range(1)", (0,)),
         ("SHOW TABLES", ("Order Lines",)),
         ("DESC SELECT upper(name) AS name FROM regulars", ("name", "VARCHAR", "YES", None, None, None)),
@@ -138,13 +145,23 @@ def test_duckdb_syntax_passes_through(client, query, first_row):
     assert client.execute(query).fetchone() == first_row
 
 
+def test_division_in_writes(client):
+    client.execute("CREATE TEMP TABLE halved (x INTEGER DEFAULT (8) / 2 CHECK (x / 2 < 9), y AS (x / 2))")
+    client.execute("INSERT INTO halved VALUES (15); UPDATE halved SET x = x / 2")
+    assert client.execute("SELECT x, y FROM halved").fetchone() == (7, 3)
+
+
 def test_stored_views_keep_duckdb_meaning(tmp_path, connect):
     from tests.server.serving import serving
 
     with sqlclust.connect(tmp_path / "main.duckdb") as owner:
         owner.execute("""
             CREATE TABLE t AS SELECT range AS x FROM range(4);
+            CREATE VIEW totals AS SELECT sum(x) AS total, count(*) AS n FROM t;
             CREATE VIEW halves AS SELECT x / 2 AS half, cluster FROM hclust('t', 'x', maxclust => 2)""")
         expected = owner.execute("FROM halves").fetchall()
     with serving(tmp_path / "main.duckdb") as served:
-        assert connect(served).execute("SELECT * FROM public.halves").fetchall() == expected
+        client = connect(served)
+        assert client.execute("SELECT * FROM public.halves").fetchall() == expected
+        shares = "SELECT total / n, 3 / totals.total, total * 3 / 4, (total + 1) / 2, n / 3 FROM totals"
+        assert client.execute(shares).fetchone() == (1.5, 0.5, 4.5, 3.5, 1)

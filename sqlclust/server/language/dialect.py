@@ -7,7 +7,8 @@ import re
 from functools import partial
 
 from sqlclust.functions import catalogue
-from sqlclust.server.language import calls, division
+from sqlclust.server.language import calls
+from sqlclust.server.language.division import with_postgres_division
 from sqlclust.server.language.literals import literal, looks_like_array, parsed_array
 from sqlclust.server.language.simplify import Context, simplified
 from sqlclust.server.language.statements import object_of
@@ -50,7 +51,7 @@ def in_duckdb_terms(statement: Tokens, context: Context) -> Tokens:
         rules["public"] = _default_schema
     if statement[0].key == "create" and object_of(statement) == "table" and "as" not in keys(statement):
         statement = [_with_column_types(token) for token in statement]
-    return division.with_postgres_types(rewritten(statement, rules))
+    return with_postgres_division(rewritten(statement, rules))
 
 
 def _default_schema(tokens: Tokens, position: int) -> None:
@@ -122,11 +123,6 @@ def _arithmetic(tokens: Tokens, position: int) -> None:
             tokens[side] = sql(f"({operand.text})")[0]
 
 
-def _division(tokens: Tokens, position: int) -> None:
-    _arithmetic(tokens, position)
-    division.by_operand_types(tokens, position)
-
-
 def _descending(tokens: Tokens, position: int) -> int | None:
     """NULL sorts as the largest value."""
     is_keyword = tokens[position].key and at(tokens, position - 1).key not in (".", "as")
@@ -148,8 +144,7 @@ def _like(tokens: Tokens, position: int) -> int | None:
 
 _RULES: dict[str, Rule] = {
     "::": _cast,
-    **dict.fromkeys("+-*%", _arithmetic),
-    "/": _division,
+    **dict.fromkeys("+-*/%", _arithmetic),
     "desc": _descending,
     **dict.fromkeys(("any", "all"), _any),
     **dict.fromkeys(("like", "ilike"), _like),

@@ -12,6 +12,7 @@ from sqlclust.server.language.tokens import (
     at,
     flattened,
     keys,
+    opens_an_operand,
     operand_start,
     replace,
     rewritten,
@@ -20,6 +21,7 @@ from sqlclust.server.language.tokens import (
 
 _DATE_PARTS = ("extract", "date_part")
 _NUMERIC = "NULL::DECIMAL(38, 0)"
+_WIDEST = f"replace_type(replace_type($1, NULL::HUGEINT, {_NUMERIC}), NULL::UBIGINT, {_NUMERIC})"
 # A sum of integers is a bigint, and one of bigints is numeric. $2 has the type of what is summed.
 _SUM = (
     "replace_type(replace_type($1, NULL::HUGEINT, "
@@ -27,13 +29,39 @@ _SUM = (
 )
 
 
-def by_operand_types(tokens: Tokens, position: int) -> None:
-    start = operand_start(tokens, position)
-    while at(tokens, start - 1).key in ("*", "%") and start > 1:
-        start = operand_start(tokens, start - 1)
-    end = position + (3 if at(tokens, position + 2).key == "(" else 2)
-    if not _has_interval(tokens[start:end]):  # which `//` does not take
-        tokens[position] = Token(Kind.SYMBOL, "//")
+def with_postgres_division(statement: Tokens) -> Tokens:
+    """A statement that uses `//` itself is written for DuckDB, and is left alone."""
+    words = set(keys(list(flattened(statement))))
+    return rewritten(statement, _RULES) if "/" in words and "//" not in words else statement
+
+
+def _division(tokens: Tokens, position: int) -> int | None:
+    factor = product = operand_start(tokens, position)
+    while at(tokens, product - 1).key in ("*", "%") and product > 1:
+        product = operand_start(tokens, product - 1)
+    end = position + 2
+    while at(tokens, end).key == ".":
+        end += 2
+    end += at(tokens, end).key == "(" and tokens[end - 1].kind is not Kind.GROUP
+    if _has_interval(tokens[product:end]):  # which `//` does not take
+        return None
+    tokens[position] = Token(Kind.SYMBOL, "//")
+    is_whole = at(tokens, end).key not in ("[", "over", "filter", "within")
+    if is_whole and at(tokens, position + 1).key not in ("case", *_RULES):
+        _widen(tokens, position + 1, end)
+    for start in (product, factor):
+        binds_tighter = start != factor and at(tokens, start - 1).key in ("//", "/", "^", "**")
+        follows_distinct_on = keys(tokens[start : start + 2]) == ["(", "("]
+        if opens_an_operand(tokens, start) and not (binds_tighter or follows_distinct_on):
+            return _widen(tokens, start, position) + 1
+    return None
+
+
+def _widen(tokens: Tokens, start: int, end: int) -> int:
+    """Clients see the widest integers, such as a stored sum, as numeric."""
+    operand = tokens[start:end]
+    has_column = any(token.name for token in flattened(operand))
+    return replace(tokens, start, end, sql(_WIDEST, operand) if has_column else operand)
 
 
 def _has_interval(tokens: Tokens) -> bool:
@@ -42,11 +70,6 @@ def _has_interval(tokens: Tokens) -> bool:
         or (at(tokens, position - 1).key not in _DATE_PARTS and _has_interval(token.items))
         for position, token in enumerate(tokens)
     )
-
-
-def with_postgres_types(statement: Tokens) -> Tokens:
-    divides = any(token.key == "//" for token in flattened(statement))
-    return rewritten(statement, _RULES) if divides else statement
 
 
 def _sum(tokens: Tokens, position: int) -> int | None:
@@ -71,4 +94,4 @@ def _is_call(tokens: Tokens, position: int) -> bool:
     return at(tokens, position + 1).key == "(" and at(tokens, position - 1).key not in (".", "as")
 
 
-_RULES: dict[str, Rule] = {"sum": _sum, **dict.fromkeys(_DATE_PARTS, _date_part)}
+_RULES: dict[str, Rule] = {"/": _division, "sum": _sum, **dict.fromkeys(_DATE_PARTS, _date_part)}

@@ -251,6 +251,12 @@ def operand_start(tokens: Tokens, end: int) -> int:
     return max(start, 0)
 
 
+def opens_an_operand(tokens: Tokens, position: int) -> bool:
+    """Whether a whole operand surely begins here, unlike at the END of a CASE or in a type's name."""
+    before = at(tokens, position - 1)
+    return before.kind is Kind.SYMBOL or before.key in _BEFORE_AN_OPERAND
+
+
 def _belongs_to(token: Token, before: Token) -> bool:
     if token.kind is Kind.GROUP:
         return before.kind is Kind.GROUP or bool(before.name and before.key not in _BEFORE_AN_OPERAND)
