@@ -42,6 +42,24 @@ def test_modes(con, filled):
     assert len(con.sql("FROM copy").fetchall()) == 4
 
 
+def test_rows_are_written_as_they_come(con, pg, monkeypatch):
+    """Were the numbering optimised away, a large import would take twice the memory."""
+    from sqlclust.odbc import importing
+
+    plans, run = [], importing._on_spool
+
+    def explaining(home, spool, statement):
+        if statement.startswith(("CREATE", "INSERT")):
+            plans.append(run(home, spool, f"EXPLAIN (FORMAT json) {statement}")[0][1].upper())
+        return run(home, spool, statement)
+
+    monkeypatch.setattr(importing, "_on_spool", explaining)
+    for mode in ("replace", "append"):
+        copy = imported(con, "SELECT generate_series(20000, 1, -1) AS n", f"mode => '{mode}'")
+    assert [n for (n,) in copy.fetchall()] == [*range(20000, 0, -1)] * 2
+    assert ["STREAMING_WINDOW" in plan for plan in plans] == [True, True]
+
+
 def test_a_local_constraint_that_fails_late_undoes_all(con, pg):
     con.execute("CREATE TABLE copy (i INTEGER CHECK (i < 300000))").fetchall()
     with refused("could not write local table copy.*CHECK"):
