@@ -53,6 +53,11 @@ class Column:
         values = self.array.values[offsets[0] : offsets[-1]]
         return Column(self.name, values, self.sql_type.rpartition("[")[0]), offsets - offsets[0]
 
+    @cached_property
+    def longest_list(self) -> int:
+        """At least 1."""
+        return int(np.diff(self.elements[1])[~self.nulls].max(initial=1))
+
     @property
     def numbers(self) -> Floats:
         """NaN for NULL. Dates count days, and times and timestamps seconds."""

@@ -57,11 +57,10 @@ def read_matrix(table: Table, encodings: Sequence[Encoding]) -> Floats:
 
 def _plan(column: Column, metric: str, may_shift: bool) -> Encoding:
     if column.is_list:
-        elements, offsets = column.elements
+        elements, width = column.elements[0], column.longest_list
         if metric == "jaccard" and elements.is_text:
             values = elements.categories[1]
             return Encoding(column.name, len(values) + 1, categories=values, one_hot=True)
-        width = int(np.diff(offsets)[~column.nulls].max(initial=1))
         is_category = metric in CATEGORY_METRICS and elements.is_text
         return Encoding(column.name, width, categories=elements.categories[1] if is_category else None)
     if metric == "gower" and column.is_enum:
@@ -76,12 +75,16 @@ def _plan(column: Column, metric: str, may_shift: bool) -> Encoding:
 
 def _read(table: Table, column: Column, encoding: Encoding) -> Floats:
     if encoding.ordinal:
-        return table.pick(np.where(column.nulls, np.nan, native_values(column.array.indices)))
+        return np.where(table.pick(column.nulls), np.nan, table.pick(native_values(column.array.indices)))
     if not (column.is_list or encoding.one_hot):
         return _scalars(table, column, encoding)
-    elements, offsets = column.elements if column.is_list else (column, np.arange(len(column.array) + 1))
     present = np.flatnonzero(~table.pick(column.nulls))
-    starts, lengths = table.pick(offsets[:-1])[present], table.pick(np.diff(offsets))[present]
+    rows = present if table.rows is None else table.rows[present]
+    if column.is_list:
+        elements, offsets = column.elements
+        starts, lengths = offsets[rows], offsets[rows + 1] - offsets[rows]
+    else:
+        elements, starts, lengths = column, rows, np.ones_like(rows)
     if not encoding.one_hot and (lengths != encoding.width).any():
         raise SqlclustError(
             f"column '{column.name}' holds lists of {encoding.width} and of "
@@ -106,13 +109,14 @@ def _scalars(table: Table, column: Column, encoding: Encoding) -> Floats:
     if encoding.categories is None:
         return table.pick(column.numbers_from(encoding.origin))
     codes, values = column.categories
-    return np.append(_positions(values, encoding.categories), np.nan)[table.pick(codes)]
+    codes = table.pick(codes)
+    if values is encoding.categories or not len(values):
+        return np.where(codes < 0, np.nan, codes)
+    return np.append(_positions(values, encoding.categories), np.nan)[codes]
 
 
 def _positions(values: pa.Array, known: pa.Array) -> Ints:
     """Each value's place among the known ones, or the place after the last."""
-    if values is known or not len(values):
-        return np.arange(len(values))
     import pyarrow.compute as pc
 
     found = pc.index_in(values.cast(known.type), value_set=known)

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -33,7 +32,7 @@ class Points:
     row_weights: Floats | None
     unit: float  # what 1 in `coords` stands for: a power of two, and 1 unless the data is huge or tiny
     encodings: Sequence[Encoding]
-    space: Space  # the last group's
+    space: Space
 
     def __len__(self) -> int:
         return len(self.weights)
@@ -116,12 +115,9 @@ def points_from(features: FeatureRows, measure: Measure, row_groups: Ints | None
     coords = raw.take(rows, axis=0)
     groups = None if groups is None else groups[rows]
 
-    bounds = offsets_of(groups) if groups is not None and measure.needs_statistics and len(rows) else None
-    placed = []
-    for start, stop in pairwise([0, len(rows)] if bounds is None else bounds):
-        space = Space.fit(measure, is_category, feature_weights, coords[start:stop], weights[start:stop])
-        placed.append(space.place(coords[start:stop]))
-    coords = placed[0] if len(placed) == 1 else np.concatenate(placed)
+    bounds = None if groups is None else offsets_of(groups)
+    space = Space.fit(measure, is_category, feature_weights, coords, weights, bounds)
+    coords = space.place(coords)
 
     if measure.kind in (kinds.COSINE, kinds.HAVERSINE, kinds.JACCARD):  # different rows may now coincide
         kept = np.flatnonzero(~np.isnan(coords[:, 0]))

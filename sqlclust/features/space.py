@@ -1,13 +1,14 @@
 """From features in their own units to coordinates in which a `Metric` gives the distance asked for."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
-from sqlclust.features.scaling import centre_and_spread, sample_correction
+from sqlclust.features.scaling import centre_and_spread, centres_and_spreads, sample_correction
 from sqlclust.geometry import metric as kinds
 from sqlclust.geometry.metric import EARTH_RADIUS_KM, Metric
-from sqlclust.runtime.arrays import Bools, Floats
+from sqlclust.runtime.arrays import Bools, Floats, Ints
 from sqlclust.runtime.errors import SqlclustError
 
 METRICS = {
@@ -57,20 +58,35 @@ class Space:
     weights: Floats | None = None
     centre: Floats | None = None
     spread: Floats | None = None
-    whitening: Floats | None = None
+    whitening: list[tuple[slice, Floats]] | None = None  # by group of rows
 
     @classmethod
     def fit(
-        cls, measure: Measure, is_category: Bools, weights: Floats | None, rows: Floats, counts: Floats
+        cls,
+        measure: Measure,
+        is_category: Bools,
+        weights: Floats | None,
+        rows: Floats,
+        counts: Floats,
+        offsets: Ints | None = None,
     ) -> "Space":
-        """`rows` are distinct and in canonical order; `weights` has one entry per feature."""
+        """`rows` are distinct and in canonical order; `weights` has one entry per feature.
+
+        With `offsets`, each group has its own statistics, and the space can place these rows only.
+        """
         centre = spread = whitening = None
         if len(rows) and measure.needs_statistics:
             scale = {"gower": "minmax", "mahalanobis": "zscore"}.get(measure.name, measure.scale)
-            centre, spread = centre_and_spread(rows, counts, scale)
-            centre[is_category], spread[is_category] = 0, 1
+            if offsets is None:
+                centre, spread = centre_and_spread(rows, counts, scale)
+            else:
+                centre, spread = centres_and_spreads(rows, counts, offsets, scale)
+            centre[..., is_category], spread[..., is_category] = 0, 1
             if measure.name == "mahalanobis":
-                whitening = _whitening((rows - centre) / spread, counts)
+                standardised = (rows - centre) / spread
+                whitening = [
+                    (group, _whitening(standardised[group], counts[group])) for group in _slices(offsets)
+                ]
         elif len(rows) and weights is not None and measure.uses_differences and measure.name != "hamming":
             centre, spread = np.median(rows, axis=0), np.ones(rows.shape[1])  # weigh differences, not offsets
         return cls(measure, is_category, weights, centre, spread, whitening)
@@ -94,7 +110,7 @@ class Space:
         if self.centre is not None and self.spread is not None:
             rows = (rows - self.centre) / self.spread
         if self.whitening is not None:
-            rows = rows @ self.whitening
+            rows = np.concatenate([rows[group] @ matrix for group, matrix in self.whitening])
         if name == "correlation":
             rows = rows - rows[:, :1]  # so that a constant row is exactly zero
             rows -= np.average(rows, axis=1, weights=self.weights)[:, None]
@@ -110,8 +126,12 @@ class Space:
         return self.centre + coords * np.where(np.isinf(self.spread), 0, self.spread)
 
 
+def _slices(offsets: Ints | None) -> list[slice]:
+    return [slice(None)] if offsets is None else [slice(*ends) for ends in pairwise(np.unique(offsets))]
+
+
 def _whitening(standardised: Floats, counts: Floats) -> Floats:
-    covariance = (standardised.T * (counts / counts.sum())) @ standardised * sample_correction(counts)
+    covariance = (standardised.T * (counts / counts.sum())) @ standardised * sample_correction(counts.sum())
     variances, axes = np.linalg.eigh(covariance)
     # A direction without variance, as from a constant or a repeated column, contributes nothing.
     return axes / np.sqrt(np.where(variances > 1e-13 * variances[-1], variances, np.inf))
