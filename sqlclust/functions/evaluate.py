@@ -11,10 +11,12 @@ from sqlclust.functions.arguments import Arguments
 from sqlclust.functions.declaration import Function, Output, Result, Shape
 from sqlclust.runtime.arrays import Array, Ints
 from sqlclust.runtime.job import checkpoint
+from sqlclust.runtime.parallel import one_thread
 
 # In a summary, a row of each result row's group. A function that takes all groups at once returns it itself.
 GROUP_ROW = Output("__sqlclust_group", "BIGINT", "", lookup=("partition_by",))
 
+_SMALL_GROUP = 500
 _DTYPES = {"INTEGER": np.int32, "BIGINT": np.int64, "DOUBLE": np.float64, "BOOLEAN": np.bool_}
 
 
@@ -44,7 +46,8 @@ def _run_groups(function: Function, table: Table, args: Arguments) -> dict[str, 
     results: list[Result] = []
     for rows in groups:
         checkpoint("groups", len(results) / len(groups))
-        results.append(function.run(table.take(rows), args))
+        with one_thread(len(rows) <= _SMALL_GROUP):
+            results.append(function.run(table.take(rows), args))
     counts = [len(result[function.columns[0].name]) for result in results]
     merged: dict[str, Any] = {GROUP_ROW.name: np.repeat([rows[0] for rows in groups], counts)}
     for output in function.columns:

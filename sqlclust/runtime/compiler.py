@@ -35,6 +35,14 @@ def _save_if_room(store: Any, signature: Any, compiled: Any) -> None:
             os.unlink(store._cache_file._index_path)
 
 
+def is_on_disk(dispatcher: Any) -> bool:
+    """Whether the cache holds the kernel as its source now stands, compiled for this processor."""
+    if not hasattr(dispatcher._cache, "_cache_file"):
+        return False
+    processor = dispatcher.targetctx.codegen().magic_tuple()
+    return any(key[1] == processor for key in dispatcher._cache._cache_file._load_index())
+
+
 @cache
 def _source_stamp(module: str) -> tuple[tuple[str, int], ...]:
     """When the module, and each module whose kernels it imports, last changed."""

@@ -1,8 +1,9 @@
 """Running kernels on the job's threads."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from itertools import count
 from typing import Any, TypeVar
@@ -32,19 +33,34 @@ def thread_count() -> int:
     return 1 if _nested.get() or is_small_job() else current_job().threads
 
 
+@contextmanager
+def one_thread(wanted: bool) -> Iterator[None]:
+    """For work that is mostly Python, where handing it to a thread costs more than doing it."""
+    token = _nested.set(wanted or _nested.get())
+    try:
+        yield
+    finally:
+        _nested.reset(token)
+
+
 def map_parallel(function: Callable[[T], R], items: Sequence[T], stage: str | None = None) -> list[R]:
     """Apply `function` to each item, with a checkpoint before each. Calls inside it run serially."""
+
+    def apply(index: int) -> R:
+        checkpoint(stage, index / len(items))
+        return function(items[index])
+
+    if len(items) < 2 or (helpers := min(thread_count(), len(items)) - 1) < 1:
+        return [apply(index) for index in range(len(items))]
     results: list[Any] = [None] * len(items)
     failures: dict[int, BaseException] = {}
     tickets = count()
-    helpers = min(thread_count(), len(items)) - 1
 
     def work() -> None:
-        _nested.set(_nested.get() or helpers > 0)
+        _nested.set(True)
         while not failures and (index := next(tickets)) < len(items):
             try:
-                checkpoint(stage, index / len(items))
-                results[index] = function(items[index])
+                results[index] = apply(index)
             except BaseException as failure:
                 failures[index] = failure
 

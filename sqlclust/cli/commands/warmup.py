@@ -8,7 +8,7 @@ import typer
 from sqlclust.cli.database import IN_MEMORY, open_database
 from sqlclust.cli.progress import run_watched
 
-# Large enough that no function answers it without its compiled kernels.
+# Large enough that each function takes its path for large tables.
 TABLE = """
 CREATE TABLE t AS
 SELECT id, id % 5 + 1 AS label, 'tag ' || hash(id) % 500 AS tag,
@@ -26,6 +26,7 @@ def warmup(names: list[str] = typer.Argument(None, help="Only these functions.")
     """Compile everything now, so that no later query waits. For images and servers."""
     from sqlclust.functions import catalogue
     from sqlclust.runtime.errors import SqlclustError, suggestion
+    from sqlclust.runtime.jit import compiling_everything
 
     for name in set(names or []) - set(catalogue()):
         raise SqlclustError(f"there is no function '{name}'.{suggestion(name, catalogue())}")
@@ -35,5 +36,6 @@ def warmup(names: list[str] = typer.Argument(None, help="Only these functions.")
             start = time.monotonic()
             for query in function.warmup:
                 statement = f"CREATE OR REPLACE TABLE result AS {query}"
-                run_watched(connection, partial(connection.execute, statement))
+                with compiling_everything():
+                    run_watched(connection, partial(connection.execute, statement))
             print(f"{function.name}: ready ({time.monotonic() - start:.0f} s)", flush=True)

@@ -1,7 +1,7 @@
 """The two halves of a Lloyd pass: finding each point's nearest centre, and summing each cluster.
 
 The search skips points by Hamerly's bounds and centres by their distance from the point's own. Its
-answer is always that of a plain search, which is what a small job runs instead.
+answer is always that of a plain search, which is what a small job or a tiny group runs instead.
 """
 
 from typing import NamedTuple
@@ -18,6 +18,7 @@ from sqlclust.runtime.twin import lean
 _SQUARES = plain_metric(SQEUCLIDEAN, 0)
 _LISTED_NEIGHBOURS = 128
 _TERMS_PER_TASK = 1 << 26
+_TERMS_WITHOUT_BOUNDS = 1 << 13  # a plain search of so few is over before the centres are listed
 _ROUNDING = 1e-10  # far more than a distance or a bound can be off by, relative to its size
 
 
@@ -57,7 +58,7 @@ def squared_distances(a: Floats, b: Floats) -> Floats:
 
 def reassign(coords: Floats, centres: Floats, drift: Floats, bounds: Bounds) -> None:
     """Bring `bounds` up to date after each centre has moved by its `drift`."""
-    if is_small_job():
+    if is_small_job() or len(coords) * centres.size <= _TERMS_WITHOUT_BOUNDS:
         bounds.labels[:] = squared_distances(centres, coords).argmin(axis=0)
         return
     neighbours, gaps = neighbouring_centres(centres)
