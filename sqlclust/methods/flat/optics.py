@@ -1,9 +1,12 @@
-"""OPTICS by scikit-learn: its reachability order, and the clusters between steep slopes of that."""
+"""OPTICS: the reachability order, and scikit-learn's clusters between its steep slopes."""
 
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
-from sklearn.cluster import cluster_optics_xi, compute_optics_graph
+from scipy.spatial.distance import cdist
+from sklearn.cluster import cluster_optics_xi
+from sklearn.neighbors import NearestNeighbors
 
 from sqlclust.geometry.distance import cross_distances
 from sqlclust.geometry.kdtree import has_boxes, keys_to_distances
@@ -14,25 +17,18 @@ from sqlclust.runtime.errors import SqlclustError
 from sqlclust.runtime.jit import small_job
 from sqlclust.runtime.job import checkpoint
 from sqlclust.runtime.memory import require_memory
+from sqlclust.runtime.parallel import run_blocks
 
 MOST_ROWS = 100_000
 _INSTEAD = "Use hdbscan, which finds clusters of any density far faster."
-# The library rounds distances to 15 decimal places, so the data's range is put far above 1.
-_RANGE_EXPONENT = 100
+# Distances are rounded as in scikit-learn, so that ties fall alike; the data's range is put far above 1.
+_DECIMALS, _RANGE_EXPONENT = 15, 100
 
 
 class Reachability(NamedTuple):
     labels: Ints  # 0 is noise
     distances: Floats  # infinite where the order starts
     positions: Ints  # from 0
-
-
-class _Cancelling(dict[str, Any]):
-    """The library copies its metric's parameters for each row, which is our only chance to stop it."""
-
-    def copy(self) -> dict[str, Any]:
-        checkpoint()
-        return dict(self)
 
 
 def optics(
@@ -76,19 +72,41 @@ def _graph(rows: Floats, metric: Metric, min_points: int) -> tuple[Ints, Floats,
         data = cross_distances(rows, rows, metric)
     exponent = _RANGE_EXPONENT // (metric.p if metric.kind == MINKOWSKI and is_norm else 2)
     shift = int(exponent) - int(np.frexp(max(data.max(), -data.min()))[1])
-    ordering, _, distances, predecessors = compute_optics_graph(
-        np.ldexp(data, shift, out=data),
-        min_samples=min_points,
-        max_eps=np.inf,
-        metric="minkowski" if is_norm else "precomputed",
-        p={CITYBLOCK: 1, CHEBYSHEV: np.inf, MINKOWSKI: metric.p}.get(metric.kind, 2) if is_norm else 2,
-        metric_params=_Cancelling(),
-        algorithm="kd_tree" if is_norm else "brute",  # by brute force, straight lines would lose digits
-        leaf_size=30,
-        n_jobs=None,
+    np.ldexp(data, shift, out=data)
+    p = {CITYBLOCK: 1, CHEBYSHEV: np.inf, MINKOWSKI: metric.p}.get(metric.kind, 2)
+    # By brute force, straight lines would lose digits.
+    search = {"algorithm": "kd_tree", "p": p} if is_norm else {"algorithm": "brute", "metric": "precomputed"}
+    nearest = NearestNeighbors(n_neighbors=min_points, **search).fit(data)
+    cores = run_blocks(
+        lambda start, stop: nearest.kneighbors(data[start:stop])[0][:, -1].copy(), len(data), 256
     )
+
+    def measure(row: int, others: Ints) -> Floats:
+        if is_norm:
+            return np.asarray(cdist(data[row, None], data.take(others, axis=0), "minkowski", p=p)[0])
+        return data[row].take(others)
+
+    ordering, distances, predecessors = _walk(np.concatenate(cores).round(_DECIMALS), measure)
     distances = np.ldexp(distances, -shift)
     if metric.kind <= HAVERSINE:
         with small_job(len(distances)):
             distances = keys_to_distances(distances * distances, metric)
+    return ordering, distances, predecessors
+
+
+def _walk(cores: Floats, measure: Callable[[int, Ints], Floats]) -> tuple[Ints, Floats, Ints]:
+    """Always on to the row that is easiest to reach. scikit-learn's loop checks its input at each row."""
+    count = len(cores)
+    ordering, distances, predecessors = np.empty(count, np.int64), np.empty(count), np.full(count, -1)
+    waiting, reach = np.arange(count), np.full(count, np.inf)
+    for position in range(count):
+        checkpoint("ordering rows", position / count)
+        place = reach.argmin()
+        ordering[position] = row = waiting[place]
+        distances[row] = reach[place]
+        waiting[place:-1], reach[place:-1] = waiting[place + 1 :], reach[place + 1 :]
+        waiting, reach = waiting[:-1], reach[:-1]
+        steps = np.maximum(measure(row, waiting), cores[row]).round(_DECIMALS)
+        nearer = np.flatnonzero(steps < reach)
+        reach[nearer], predecessors[waiting[nearer]] = steps[nearer], row
     return ordering, distances, predecessors
