@@ -1,0 +1,188 @@
+"""Every function through every interface at three sizes, and then the worst gaps. Needs psycopg.
+
+`sweep:kmeans sweep:hclust/groups sweep:gaps` times two calls and ranks them. In the environment,
+SWEEP_CLOCK=cpu counts CPU time, for a busy machine; SWEEP_INTERFACES=Python,server leaves out the others;
+and SWEEP_SECONDS (10) is when a query is stopped.
+"""
+
+import atexit
+import os
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable
+from contextlib import ExitStack
+from functools import cache, partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import duckdb
+import numpy as np
+import psutil
+
+import sqlclust
+from benchmarks.harness import compare
+from benchmarks.sweep_calls import CALLS
+from benchmarks.sweep_inputs import create_table
+from sqlclust.functions import catalogue
+
+if _missing := [name for name, f in catalogue().items() if not f.external and name not in CALLS]:
+    raise SystemExit(f"benchmarks/sweep_calls.py has no call of {', '.join(_missing)}")
+
+_LIMIT = float(os.environ.get("SWEEP_SECONDS", 10))
+_REPEAT_BELOW = 0.15  # seconds in all
+_GAPS_SHOWN = 8
+
+_opened = ExitStack()
+atexit.register(_opened.close)
+_times: dict[tuple[str, int, str], float] = {}  # by call, rows, and interface or peer
+
+
+def _sizes(name: str) -> list[int]:
+    usual = CALLS[name].usual
+    return sorted({100, usual, 10 * usual}) if CALLS[name].arguments else [usual]
+
+
+@cache
+def _database() -> str:
+    path = str(Path(_opened.enter_context(TemporaryDirectory()), "sweep.duckdb"))
+    chosen = [name for name in CALLS if f"sweep:{name}" in sys.argv] or CALLS
+    tables = {("customers", 1000), *((CALLS[name].table, rows) for name in chosen for rows in _sizes(name))}
+    with sqlclust.connect(path) as connection:
+        connection.execute("SET enable_progress_bar = false")
+        for kind, rows in tables:
+            create_table(connection, kind, rows)
+    return path
+
+
+@cache
+def _connection() -> duckdb.DuckDBPyConnection:
+    return sqlclust.connect(_database(), read_only=True).execute("SET enable_progress_bar = false")
+
+
+@cache
+def _engine():
+    path = Path(_database()).with_name("again.duckdb")  # a process opens one file with one configuration
+    path.hardlink_to(_database())
+    return sqlclust.create_engine(path, connect_args={"read_only": True})
+
+
+@cache
+def _client():
+    import psycopg
+
+    from tests.server.serving import serving
+
+    served = _opened.enter_context(serving(_database()))
+    return _opened.enter_context(psycopg.connect(served.url, autocommit=True))
+
+
+def _by_python(query: str) -> None:
+    timer = threading.Timer(_LIMIT, sqlclust.interrupt, [_connection()])
+    timer.start()
+    try:
+        _connection().sql(query).to_arrow_table()
+    except duckdb.Error:
+        if timer.finished.wait(0.1):
+            raise TimeoutError from None
+        raise
+    finally:
+        timer.cancel()
+
+
+def _by_command(query: str) -> None:
+    command = [sys.executable, "-m", "sqlclust", "sql", "--read-only", "-d", _database(), "--format", "csv"]
+    subprocess.run([*command, query], check=True, stdout=subprocess.DEVNULL)
+
+
+def _by_sqlalchemy(query: str) -> None:
+    with _engine().connect() as connection:
+        connection.exec_driver_sql(query).fetchall()
+
+
+def _by_server(query: str) -> None:
+    _client().execute(query).fetchall()
+
+
+_INTERFACES = {
+    "Python": _by_python,
+    "command line": _by_command,
+    "SQLAlchemy": _by_sqlalchemy,
+    "server": _by_server,
+}
+
+
+def _interfaces(name: str) -> list[str]:
+    """An option changes the work and not its way out, so it goes through Python alone."""
+    wanted = os.environ.get("SWEEP_INTERFACES", ",".join(_INTERFACES)).split(",")
+    others = [interface for interface in list(_INTERFACES)[1:] if interface in wanted]
+    return ["Python", *(others if "/" not in name or name == "hclust/wide" else [])]
+
+
+def _clock() -> float:
+    if os.environ.get("SWEEP_CLOCK") != "cpu":
+        return time.perf_counter()
+    running = sum(sum(child.cpu_times()[:2]) for child in psutil.Process().children())
+    return time.process_time() + sum(os.times()[2:4]) + running
+
+
+def _best(work: Callable[[], object], runs: int) -> float:
+    """The best of `runs`, and of up to three if they are quick."""
+    times: list[float] = []
+    while len(times) < runs or (len(times) < 3 and sum(times) < _REPEAT_BELOW):
+        start = _clock()
+        work()
+        times.append(_clock() - start)
+    return min(times)
+
+
+def _time_call(name: str) -> None:
+    call = CALLS[name]
+    _connection()
+    for rows in _sizes(name):
+        table = f"{call.table}_{rows}"
+        arguments = f"'{table}', {call.arguments}" if call.arguments else ""
+        query = f"SELECT * FROM {name.partition('/')[0]}({arguments})"
+        notes = []
+        for interface in _interfaces(name):
+            # In a lasting process, the first run imports modules and loads kernels.
+            runs = 1 if interface == "command line" or rows > call.usual else 2
+            try:
+                _times[name, rows, interface] = took = _best(partial(_INTERFACES[interface], query), runs)
+            except TimeoutError:
+                _times[name, rows, interface] = _LIMIT
+                compare(f"{name}, {rows:,} rows", _LIMIT, note="stopped")
+                return
+            notes.append(f"{interface} {took:.3f}")
+        peer = ()
+        if call.peer and rows == call.usual:
+            matrix = np.array(_connection().sql(f"SELECT {call.peer.columns} FROM {table}").fetchall(), float)
+            _times[name, rows, call.peer.name] = theirs = _best(partial(call.peer.run, matrix), 2)
+            peer = (call.peer.name, theirs)
+        compare(f"{name}, {rows:,} rows", _times[name, rows, "Python"], *peer, note=", ".join(notes[1:]))
+
+
+def gaps() -> None:
+    """The worst of each kind, among the calls timed so far."""
+    found: dict[str, list[tuple[float, str, float]]] = {}
+    for (name, rows, way), took in _times.items():
+        ours, work = _times[name, rows, "Python"], f"{name}, {rows:,} rows"
+        if way not in _INTERFACES:
+            kind, gap = "times the peer's time", ours / took
+        elif way != "Python":
+            kind, gap = f"s more through the {way}", took - ours
+        elif rows == 100:
+            kind, gap = "s for a small table", ours
+        elif rows > CALLS[name].usual:
+            kind, gap = "times linear growth", ours / (10 * _times[name, rows // 10, way])
+            found.setdefault("ms for 1,000 rows", []).append((ours / rows * 1e6, work, ours))
+        else:
+            continue
+        found.setdefault(kind, []).append((gap, work, ours))
+    for kind, entries in found.items():
+        for gap, work, ours in sorted(entries, reverse=True)[:_GAPS_SHOWN]:
+            compare(f"gap: {work}", ours, note=f"{gap:.2f} {kind}")
+
+
+CASES = {name: partial(_time_call, name) for name in CALLS} | {"gaps": gaps}
