@@ -67,7 +67,8 @@ def fresh_text(page: Path, available: Collection[str] = ()) -> str:
 def _sql_output(connection: duckdb.DuckDBPyConnection, code: str, should_fail: bool) -> str:
     try:
         result = connection.sql(code)
-        return "" if result is None else format_table(result)
+        # A statement that only writes gives no result in DuckDB 1, and a count in DuckDB 2.
+        return "" if result is None or result.columns == ["Count"] else format_table(result)
     except duckdb.Error as fault:
         if not should_fail:
             raise
