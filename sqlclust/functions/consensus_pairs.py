@@ -22,6 +22,8 @@ def run_coassociation(table: Table, args: Arguments) -> Result:
     ballots = read_ballots(table, args, read_labels(table, args.cols))
     if ballots is None or len(rows := np.flatnonzero(ballots.point_of_row >= 0)) < 2:
         return dict.fromkeys(("a", "b", "share"), np.zeros(0, np.int64))
+    if args.key:  # so that the order of the rows decides neither a tie nor which of a pair is `a`
+        rows = rows[np.argsort(table.codes(args.key)[rows], kind="stable")]
     placed, points = among_voters(ballots.votes), ballots.point_of_row[rows]
     each = min(args.neighbours or 0, len(rows) - 1)
     count = len(rows) * each or len(rows) * (len(rows) - 1) // 2
@@ -31,21 +33,18 @@ def run_coassociation(table: Table, args: Arguments) -> Result:
         "Give a small number as neighbours; consensus needs no table of pairs.",
     )
     if each:
-        names = table.codes(args.key)[rows] if args.key else rows
         nearest = nearest_rows(placed, min(each, len(ballots.votes) - 1))
         first = np.repeat(np.arange(len(rows)), each)
-        second, distances = _neighbours_of_rows(points, names, *nearest, each)
+        second, distances = _neighbours_of_rows(points, *nearest, each)
     else:
         first, second = np.triu_indices(len(rows), 1)
         distances = pair_distances(placed.coords[points], placed.metric)
     return {"a": rows[first], "b": rows[second], "share": (1 - distances).round(15)}
 
 
-def _neighbours_of_rows(
-    points: Ints, names: Ints, others: Ints, apart: Floats, each: int
-) -> tuple[Ints, Floats]:
+def _neighbours_of_rows(points: Ints, others: Ints, apart: Floats, each: int) -> tuple[Ints, Floats]:
     """From each point's nearest points to each row's nearest rows: its twins, then those points' rows."""
-    by_point, starts = np.lexsort((names, points)), offsets_of(points)
+    by_point, starts = np.argsort(points, kind="stable"), offsets_of(points)
     others = np.column_stack([np.arange(len(others)), others])
     apart = np.column_stack([np.zeros(len(apart)), apart])
     # Each point lists one row more than is wanted, since one may be the asking row itself.
@@ -63,8 +62,9 @@ FUNCTIONS = (
         name="coassociation",
         topic="Consensus",
         summary="Lists pairs of rows with the share of the clusterings that put them together.",
-        details="Each pair comes once. With `neighbours`, each row comes as `a` with that many others, the "
-        "highest share first, so the result grows only as the rows do. Rows with no label are left out.",
+        details="Each pair comes once, with the lower key as `a`. With `neighbours`, each row comes as `a` "
+        "with that many others, the highest share first, so the result grows only as the rows do. Rows with "
+        "no label are left out.",
         parameters=(
             SOURCE,
             LABEL_COLS,

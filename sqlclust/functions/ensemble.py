@@ -71,6 +71,7 @@ FUNCTIONS = (
         name="ensemble",
         topic="Consensus",
         summary="Clusters the rows many times, each time differently, for `consensus` to combine.",
+        details="`metric` is limited to those of `kmeans`, whatever the `method`.",
         parameters=(
             SOURCE,
             COLS,

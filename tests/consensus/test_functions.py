@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from sklearn.metrics import adjusted_rand_score, davies_bouldin_score, normalized_mutual_info_score
 
+from sqlclust.functions.consensus import EXACT, RANDOMISED
 from tests.consensus.references import clusters, consensus, planted, same_and_both, store
 
 
@@ -30,6 +31,17 @@ def test_rows_without_a_label(con):
     con.execute("CREATE TABLE u AS SELECT unnest([[1, 1], NULL, [NULL, NULL], [], [NULL, 1], [2, 2]]) AS l")
     assert [row[0] for row in rows_of(con, "FROM consensus('u', 'l')")] == [1, None, None, None, 1, 2]
     assert rows_of(con, "WITH v AS (SELECT NULL AS a) FROM consensus('v', 'a')") == [(None, None, None)]
+
+
+@pytest.mark.parametrize("method", RANDOMISED + EXACT)
+def test_abstentions_alone_split_nothing(con, method):
+    labels = np.array([[0, 0, 0]] * 5 + [[0, 0, -1], [-1, 0, 0], [0, -1, 0]])
+    found, agreement = consensus(con, labels, f"'{method}'")
+    assert list(found) == list(agreement) == [1] * 8
+
+
+def test_sites_that_share_no_row_stay_apart(con):
+    assert list(clusters(con, np.array([[0, 0, -1], [0, -1, -1], [-1, -1, 0]]))) == [1, 1, 2]
 
 
 def test_agreement_is_the_share_of_votes(con):
@@ -132,6 +144,14 @@ def test_coassociation_of_neighbours(con, rows, noise, each):
     assert share == pytest.approx(matrix[a - 1, b - 1])
     assert share == pytest.approx(-np.sort(-matrix)[:, : min(each, rows - 1)].ravel())
     assert len(set(zip(a, b, strict=True))) == len(a)
+
+
+@pytest.mark.parametrize("order", ["name", "name DESC"])
+def test_the_lower_key_of_a_pair_is_a(con, order):
+    values = "VALUES ('Ann', [1, 1]), ('Bo', [1, 2]), ('Cy', [2, 2])"
+    con.execute(f"CREATE TABLE t AS FROM ({values}) v(name, labels) ORDER BY {order}")
+    found = rows_of(con, "FROM coassociation('t', 'labels', key => 'name')")
+    assert found == [("Ann", "Bo", 0.5), ("Ann", "Cy", 0), ("Bo", "Cy", 0.5)]
 
 
 def test_too_many_pairs_are_refused(con):

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 import numpy as np
+from scipy.sparse.csgraph import connected_components
 
 from sqlclust.methods.consensus import aggregation, graphs, iterative, relabelling, trees
 from sqlclust.methods.consensus.blend import blend
@@ -48,10 +49,14 @@ def combine(votes: Votes, method: str, k: int | None, seed: int = 0, linkage: in
         return np.zeros(len(votes), np.int64)
     if k is not None and k >= len(votes):
         return np.arange(len(votes))
-    if method == "eac":
-        return trees.eac(votes, k, linkage)
     if method in _WITH_OWN_RULE:
         return consecutive(_WITH_OWN_RULE[method](votes, k))
+    if k is None and votes.clusters == votes.columns:
+        # No clustering parts any two rows, and the rules below would split them by their abstentions.
+        part_of = connected_components(votes.overlaps, directed=False)[1]
+        return consecutive(part_of[votes.members.max(axis=1)])
+    if method == "eac":
+        return trees.eac(votes, k, linkage)
     if k is None:
         return combine(votes, method, natural_count(votes), seed)
     return consecutive(_WITH_K[method](votes, k, seed))
