@@ -43,6 +43,11 @@ def list_offsets(array: pa.Array) -> Ints:
     return native_values(array.offsets).astype(np.int64) if len(array) else np.zeros(1, np.int64)
 
 
+def byte_offsets(array: pa.Array) -> Ints:
+    """Where each value of a large_string or large_binary array starts, and where the last one ends."""
+    return np.frombuffer(array.buffers()[1], np.int64, len(array) + 1, 8 * array.offset)
+
+
 def from_numpy(values: Array, nulls: Bools | None = None) -> pa.Array:
     data = _packed(values) if values.dtype == np.bool_ else pa.py_buffer(np.ascontiguousarray(values))
     return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [_validity(nulls), data])

@@ -3,7 +3,7 @@
 import numpy as np
 import pyarrow as pa
 
-from sqlclust.features.arrow import from_numpy
+from sqlclust.features.arrow import byte_offsets, from_numpy
 from sqlclust.runtime.arrays import Array, Bools, Ints
 
 
@@ -31,14 +31,9 @@ def to_arrow(kind: pa.DataType, units: Array, lengths: Ints, nulls: Bools) -> pa
     return pa.Array.from_buffers(kind, len(lengths), buffers)
 
 
-def offsets_of(array: pa.Array) -> Ints:
-    """Of a large_string or large_binary array."""
-    return np.frombuffer(array.buffers()[1], np.int64, len(array) + 1, 8 * array.offset)
-
-
 def from_arrow(array: pa.Array) -> tuple[Array, Ints]:
     """The units and each value's count of them: UTF-16 for large_string, bytes for large_binary."""
-    offsets = offsets_of(array)
+    offsets = byte_offsets(array)
     data = np.frombuffer(array.buffers()[2] or b"", np.uint8)[offsets[0] : offsets[-1]]
     if array.type == pa.large_binary():
         return data, np.diff(offsets)

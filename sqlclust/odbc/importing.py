@@ -9,10 +9,11 @@ from typing import Any
 import duckdb
 from duckdb import DuckDBPyConnection
 
+from sqlclust.features.sql_text import quote_name
 from sqlclust.odbc.browsing import columns_of
 from sqlclust.odbc.fetching import InBlocks, TooLongError, ValueByValue, empty_batch
 from sqlclust.odbc.link import Link
-from sqlclust.odbc.names import Name, parse_name, quoted, shown
+from sqlclust.odbc.names import Name, parse_name, shown
 from sqlclust.odbc.result_types import ResultColumn, describe
 from sqlclust.odbc.spool import Spool
 from sqlclust.runtime.errors import SqlclustError
@@ -43,7 +44,7 @@ def import_table(
     place = (
         home.execute("SELECT current_database(), current_schema()").fetchall()[0] if len(target) == 1 else ()
     )
-    table = ".".join(map(quoted, (*place, *target)))
+    table = ".".join(map(quote_name, (*place, *target)))
     try:
         existing = _existing_types(home, table)
         if existing and not mode and home.execute(f"SELECT 1 FROM {table} LIMIT 1").fetchall():
@@ -143,7 +144,7 @@ def _typed_rows(home: DuckDBPyConnection, spool: Spool, columns: Sequence[Result
             del untried[index][0]
         doubtful = [index for index in failed if untried[index]]
     values = [
-        f"{text}::{kinds[0] if kinds else 'VARCHAR'} AS {quoted(column.name)}"
+        f"{text}::{kinds[0] if kinds else 'VARCHAR'} AS {quote_name(column.name)}"
         for text, kinds, column in zip(texts, untried, columns, strict=True)
     ]
     # Numbering the rows makes DuckDB write them on one thread, as they come: as fast, in half the memory.
@@ -160,7 +161,7 @@ def _check_fit(home: DuckDBPyConnection, spool: Spool, rows: str, existing: dict
         if name.lower() not in existing:
             raise SqlclustError(f"the local table has no column '{name}'. Add it, or leave it out with cols.")
         if (wanted := existing[name.lower()]) != kind:
-            value = quoted(name)
+            value = quote_name(name)
             changed = f"TRY_CAST(TRY_CAST({value} AS {wanted}) AS {kind}) IS DISTINCT FROM {value}"
             numbered = f"SELECT row_number() OVER () AS __sqlclust_row, {value} FROM ({rows})"
             for row, _ in _on_spool(home, spool, f"FROM ({numbered}) WHERE {changed} LIMIT 1"):

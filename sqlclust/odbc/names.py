@@ -21,7 +21,7 @@ def parse_name(text: str) -> Name:
     )
 
 
-def quoted(name: str, marks: str = '""') -> str:
+def quoted(name: str, marks: str) -> str:
     return marks[0] + name.replace(marks[1], marks[1] * 2) + marks[1]
 
 

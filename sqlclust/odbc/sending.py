@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from sqlclust.features.arrow import native_values, nulls_of
+from sqlclust.features.arrow import byte_offsets, native_values, nulls_of
 from sqlclust.odbc import buffers, handles
 from sqlclust.odbc.link import Link
 from sqlclust.runtime.arrays import Array
@@ -41,7 +41,7 @@ class _Parameter:
 def send(link: Link, table: str, arrays: list[pa.Array]) -> None:
     """The rows may arrive in any order."""
     count = len(arrays[0])
-    width = sum(2 * np.diff(buffers.offsets_of(array)).max() for array in arrays if array.type in _VARYING)
+    width = sum(2 * np.diff(byte_offsets(array)).max() for array in arrays if array.type in _VARYING)
     if count > 1 and count * width > _BLOCK_BYTES:  # every value is padded to the longest
         send(link, table, [array[: count // 2] for array in arrays])
         send(link, table, [array[count // 2 :] for array in arrays])

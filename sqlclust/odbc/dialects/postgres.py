@@ -4,9 +4,10 @@ from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, ClassVar
 
+from sqlclust.features.sql_text import quote_name
 from sqlclust.odbc import fitting
 from sqlclust.odbc.dialects.base import RemoteColumn, Writable
-from sqlclust.odbc.names import Name, quoted
+from sqlclust.odbc.names import Name
 
 _FIRST_PAGE_ROWS = 256
 _PAGE_BYTES = 2**21
@@ -52,7 +53,7 @@ class Postgres(Writable):
     }
 
     def quote(self, *parts: str) -> str:
-        return ".".join(map(quoted, parts))
+        return ".".join(map(quote_name, parts))
 
     def databases(self) -> list[str]:
         query = (

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sqlclust.features.arrow import native_values, nulls_of, values_of
+from sqlclust.features.arrow import byte_offsets, native_values, nulls_of, values_of
 from sqlclust.server.values import types
 from sqlclust.server.values.cells import (
     as_cells,
@@ -18,7 +18,6 @@ from sqlclust.server.values.cells import (
     elements_of,
     joined_lists,
     null_where,
-    offsets_of,
     packed,
     ragged,
     sizes_of,
@@ -60,7 +59,7 @@ def _numerics(array: pa.Array) -> pa.Array:
     whole_groups = -(-max(pc.max(pc.binary_length(digits)).as_py() - scale, 1) // 4)
     width = 4 * whole_groups + scale
     digits = as_cells(pc.ascii_rpad(pc.ascii_lpad(digits, width, "0"), width + -width % 4, "0"))
-    characters = np.frombuffer(digits.buffers()[2], np.uint8, offsets_of(digits)[-1]).reshape(
+    characters = np.frombuffer(digits.buffers()[2], np.uint8, byte_offsets(digits)[-1]).reshape(
         len(array), -1, 4
     )
     groups = (characters - ord("0")) @ np.array([1000, 100, 10, 1], np.int16)

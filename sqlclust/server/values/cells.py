@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sqlclust.features.arrow import list_offsets, nulls_of
+from sqlclust.features.arrow import byte_offsets, list_offsets, nulls_of
 from sqlclust.runtime.arrays import Array, Bools, Ints
 
 BYTES = pa.large_binary()
@@ -37,13 +37,9 @@ def concatenated(*parts: pa.Array | bytes) -> pa.Array:
     return pc.binary_join_element_wise(*arrays, null_handling="replace")
 
 
-def offsets_of(cells: pa.Array) -> Ints:
-    return np.frombuffer(cells.buffers()[1], np.int64, len(cells) + 1, cells.offset * 8)
-
-
 def sizes_of(cells: pa.Array) -> Ints:
     """As the protocol gives them: -1 for NULL."""
-    sizes = np.diff(offsets_of(cells))
+    sizes = np.diff(byte_offsets(cells))
     return np.where(nulls_of(cells), -1, sizes) if cells.null_count else sizes
 
 

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow as pa
 
+from sqlclust.features.arrow import byte_offsets
 from sqlclust.server.values.binary import binary_cells
-from sqlclust.server.values.cells import concatenated, offsets_of, packed, sizes_of
+from sqlclust.server.values.cells import concatenated, packed, sizes_of
 from sqlclust.server.values.text import text_cells
 from sqlclust.server.values.types import Column
 
@@ -19,4 +20,4 @@ def data_rows(batch: pa.RecordBatch, columns: Sequence[Column], formats: Sequenc
         lengths += np.maximum(sizes, 0)
         parts += [packed((">i4", sizes)), cells]
     messages = concatenated(packed(("S1", b"D"), (">i4", lengths), (">u2", len(columns))), *parts)
-    return memoryview(messages.buffers()[2])[: offsets_of(messages)[-1]]
+    return memoryview(messages.buffers()[2])[: byte_offsets(messages)[-1]]
