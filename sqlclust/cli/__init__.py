@@ -9,7 +9,7 @@ import duckdb
 import typer
 
 from sqlclust.cli import commands
-from sqlclust.cli.exits import FAILED, INTERRUPTED, fail
+from sqlclust.cli.exits import FAILED, INTERRUPTED, fail, message_of
 from sqlclust.runtime.errors import SqlclustError
 
 
@@ -30,7 +30,7 @@ def main() -> None:
     try:
         make_app()(prog_name="sqlclust")
     except (SqlclustError, duckdb.Error, OSError) as fault:
-        fail(str(fault).removeprefix("Invalid Input Error: "), FAILED)
+        fail(message_of(fault), FAILED)
     except SystemExit as stop:
         if stop.code != INTERRUPTED:
             raise

@@ -10,6 +10,7 @@ from sqlclust.cli.exits import FAILED, UNAVAILABLE, fail
 from sqlclust.features.sql_text import quote_name
 
 Database = Annotated[str, typer.Option("--database", "-d", help="A DuckDB file; without it, one in memory.")]
+ReadOnly = Annotated[bool, typer.Option("--read-only", help="Open the database read-only.")]
 IN_MEMORY = ":memory:"
 
 

@@ -9,6 +9,11 @@ UNAVAILABLE = 3  # a database could not be opened or reached; trying again may w
 INTERRUPTED = 130
 
 
+def message_of(fault: Exception) -> str:
+    """Without the words that DuckDB puts before each of our errors."""
+    return str(fault).removeprefix("Invalid Input Error: ")
+
+
 def fail(message: str, code: int) -> NoReturn:
     print(f"sqlclust: {message}", file=sys.stderr)
     raise SystemExit(code)

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 import duckdb
 
-from sqlclust.cli.exits import FAILED, UNAVAILABLE, fail
+from sqlclust.cli.exits import FAILED, UNAVAILABLE, fail, message_of
 from sqlclust.odbc.faults import RETRY
 from sqlclust.odbc.secrets import safe_message
 
@@ -17,5 +17,5 @@ def failing_safely(sql: str, place: str = "") -> Iterator[None]:
     except duckdb.InterruptException:
         raise
     except duckdb.Error as fault:
-        message = safe_message(str(fault).removeprefix("Invalid Input Error: "), sql)
+        message = safe_message(message_of(fault), sql)
         fail(place + message, UNAVAILABLE if RETRY in message else FAILED)

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from sqlclust.cli.database import IN_MEMORY, open_database
+from sqlclust.cli.database import IN_MEMORY, ReadOnly, open_database
 from sqlclust.cli.exits import USAGE, fail
 
 
@@ -17,7 +17,7 @@ def shell(
         str | None, typer.Argument(metavar="[DB]", help="A DuckDB file; without it, one in memory.")
     ] = None,
     database: Annotated[str | None, typer.Option("--database", "-d", help="The same as DB.")] = None,
-    read_only: Annotated[bool, typer.Option("--read-only", help="Open the database read-only.")] = False,
+    read_only: ReadOnly = False,
 ) -> None:
     """An interactive SQL prompt, with history, completion and help."""
     from sqlclust.cli.shell.loop import run_shell

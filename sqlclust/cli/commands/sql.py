@@ -2,12 +2,11 @@
 
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated
 
 import typer
 from duckdb import DuckDBPyConnection, DuckDBPyRelation, Statement, TransactionException
 
-from sqlclust.cli.database import IN_MEMORY, Database, complete_files, open_database
+from sqlclust.cli.database import IN_MEMORY, Database, ReadOnly, complete_files, open_database
 from sqlclust.cli.exits import FAILED, USAGE, fail
 from sqlclust.cli.output import Format, FormatOption, OutputOption, write_result
 from sqlclust.cli.progress import run_watched
@@ -26,7 +25,7 @@ def sql(
     param: Params = None,
     kind: FormatOption = None,
     output: OutputOption = None,
-    read_only: Annotated[bool, typer.Option("--read-only", help="Open the database read-only.")] = False,
+    read_only: ReadOnly = False,
 ) -> None:
     """Run SQL, stopping at the first error, and show the last statement's result.
 

@@ -15,7 +15,7 @@ from prompt_toolkit.styles import Style
 from pygments.lexers.sql import SqlLexer
 
 from sqlclust.cli.database import IN_MEMORY
-from sqlclust.cli.exits import FAILED
+from sqlclust.cli.exits import FAILED, message_of
 from sqlclust.cli.shell.completion import SqlCompleter, place_in_call
 from sqlclust.cli.shell.dot_commands import run_command
 from sqlclust.cli.shell.history import open_history
@@ -56,7 +56,7 @@ def run_shell(connection: DuckDBPyConnection, path: str) -> None:
         except Exception as fault:  # no fault in a statement may cost the session its tables
             if not text:
                 raise
-            message = safe_message(str(fault), text).removeprefix("Invalid Input Error: ")
+            message = safe_message(message_of(fault), text)
             print(message if "Error: " in message[:40] else f"Error: {message}", file=sys.stderr)
             if not is_typed:  # nobody is there to see that the next statement should not run
                 raise SystemExit(FAILED) from None
