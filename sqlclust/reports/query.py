@@ -14,7 +14,7 @@ from sqlclust.functions.declaration import Function
 from sqlclust.runtime.errors import SqlclustError, suggestion
 
 # Functions that label nothing, and the function whose clusters their page shows.
-SHOWN_AS = {
+_SHOWN_AS = {
     "linkage": "hclust",
     "dendrogram": "hclust",
     "rank_intervals": "rank_clusters",
@@ -39,6 +39,10 @@ class Call:
     before: str  # the statement's text around the call
     after: str
     scopes: tuple[str, ...]  # the WITH clauses that the call can see, innermost first
+
+    @property
+    def shown_as(self) -> Function:
+        return catalogue()[_SHOWN_AS.get(self.function.name, self.function.name)]
 
     def scoped(self, select: str) -> str:
         for clause in self.scopes:
@@ -169,7 +173,7 @@ def _find_call(text: str) -> Call | None:
 
 def _clusters(name: str) -> bool:
     function = catalogue().get(name)
-    if function is None or name in SHOWN_AS:
+    if function is None or name in _SHOWN_AS:
         return function is not None
     # One that is given labels describes a clustering, and makes none.
     is_judge = function.parameter("labels") and function.shape.value != "per_row"

@@ -6,13 +6,12 @@ from pathlib import PurePath
 from typing import Any
 
 from sqlclust.features.sql_text import quote_name
-from sqlclust.functions import catalogue
 from sqlclust.functions.arguments import Arguments, check_arguments
 from sqlclust.functions.common import DISTANCE_OPTIONS
 from sqlclust.functions.declaration import Function, Shape
 from sqlclust.functions.kinds import ColumnList, find_column
 from sqlclust.reports.cuts import Cuts
-from sqlclust.reports.query import SHOWN_AS, Call, Statement, call_sql, literal
+from sqlclust.reports.query import Call, Statement, call_sql, literal
 from sqlclust.reports.subject import Subject
 from sqlclust.reports.trees import TREE_READERS, read_tree
 from sqlclust.reports.workspace import ROW, Workspace
@@ -90,7 +89,7 @@ def _read_labelled(work: Workspace, sql: str, labels: str | None) -> Subject:
 
 
 def _read_call(work: Workspace, sql: str, call: Call) -> Subject:
-    function = catalogue()[SHOWN_AS.get(call.function.name, call.function.name)]
+    function = call.shown_as
     source_name, source, args = _evaluate_arguments(work, call)
     given = {p.name: args.get(p.name) for p in call.function.parameters[1:] if args.given(p.name)}
     notes = []

@@ -8,7 +8,6 @@ import numpy as np
 from sqlclust.features.labels import largest_first
 from sqlclust.features.sql_text import quote_name
 from sqlclust.features.table import without_gaps
-from sqlclust.functions import catalogue
 from sqlclust.functions.arguments import Arguments
 from sqlclust.functions.common import points_of
 from sqlclust.functions.cutting import cut
@@ -20,7 +19,7 @@ from sqlclust.methods.hierarchy.drawing import draw_tree
 from sqlclust.methods.hierarchy.leaves import with_duplicates
 from sqlclust.methods.hierarchy.tree import Tree
 from sqlclust.reports.cuts import Cuts
-from sqlclust.reports.query import SHOWN_AS, Call
+from sqlclust.reports.query import Call
 from sqlclust.reports.subject import DrawnTree
 from sqlclust.reports.workspace import ROW, Workspace
 from sqlclust.runtime.arrays import Floats, Ints
@@ -92,7 +91,7 @@ TREE_READERS = {"hclust": _of_rows, "cut_tree": _of_steps, "hclust_pairs": _of_p
 def read_tree(
     work: Workspace, sql: str, call: Call, source: str, args: Arguments
 ) -> tuple[Cuts, DrawnTree | None, str]:
-    function = catalogue()[SHOWN_AS.get(call.function.name, call.function.name)]
+    function = call.shown_as
     with named(call.function.name):
         built = TREE_READERS[function.name](work, source, args)
     if not len(built.weights):
