@@ -10,7 +10,7 @@ from sqlclust.features.points import read_row_weights
 from sqlclust.features.table import Table, without_gaps
 from sqlclust.functions.arguments import Arguments
 from sqlclust.functions.common import COLS
-from sqlclust.runtime.arrays import Array, Ints
+from sqlclust.runtime.arrays import Array, Floats, Ints
 from sqlclust.runtime.errors import SqlclustError
 from sqlclust.runtime.memory import require_memory
 from sqlclust.runtime.parallel import map_parallel
@@ -34,18 +34,22 @@ def read_labels(table: Table, names: list[str]) -> list[Array]:
     return [labels for part in parts for labels in part]
 
 
+def given_weights(args: Arguments, clusterings: int) -> Floats:
+    """Each clustering's weight: 1 unless the call lists them."""
+    weights = np.array(args.weights) if isinstance(args.weights, tuple) else np.ones(clusterings)
+    if len(weights) != clusterings:
+        raise SqlclustError(f"weights has {len(weights)} numbers, but cols has {clusterings} clusterings.")
+    return weights
+
+
 def read_ballots(table: Table, args: Arguments, clusterings: list[Array]) -> Ballots | None:
     """None if no row has a label. A clustering of weight 0 is left out."""
     from sqlclust.methods.consensus.canonical import canonical
 
-    weights = np.array(args.weights) if isinstance(args.weights, tuple) else np.ones(len(clusterings))
     counts = [int(labels.max(initial=-1)) + 1 for labels in clusterings]
     if not any(counts):
         return None
-    if len(weights) != len(clusterings):
-        raise SqlclustError(
-            f"weights has {len(weights)} numbers, but cols has {len(clusterings)} clusterings."
-        )
+    weights = given_weights(args, len(clusterings))
     multiplicities = read_row_weights(table, args.get("row_weights"))
     usable = np.zeros(table.size, np.bool_)
     for column in np.flatnonzero(weights):

@@ -1,9 +1,11 @@
 """What declares a SQL function. Its macro, checks, catalogue row and reference page come from this."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from enum import Enum
 from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from sqlclust.functions.kinds import Kind
 
@@ -35,6 +37,11 @@ class Output:
     # Parameters that name a source column, or names in `reads`. `run` then returns row indices (plus the
     # table's size for each later name), and the column shows those rows' values.
     lookup: tuple[str, ...] = ()
+
+
+def all_null(columns: Iterable[Output], rows: int) -> Result:
+    """For a group in which no row can be used."""
+    return {column.name: np.full(rows, np.nan if column.sql_type == "DOUBLE" else -1) for column in columns}
 
 
 class Shape(Enum):

@@ -3,13 +3,11 @@
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
 from sqlclust.features.points import Points
 from sqlclust.features.table import Table
 from sqlclust.functions.arguments import Arguments
 from sqlclust.functions.common import CLUSTER, COLS, SOURCE, points_of
-from sqlclust.functions.declaration import Function, Output, Parameter, Result
+from sqlclust.functions.declaration import Function, Output, Parameter, Result, all_null
 from sqlclust.runtime.arrays import Array
 
 OTHER_METHODS = "Other methods"
@@ -26,10 +24,7 @@ def labelling(
     def run(table: Table, args: Arguments) -> Result:
         points = points_of(table, args)
         if not len(points):
-            return {
-                column.name: np.full(table.size, np.nan if column.sql_type == "DOUBLE" else -1)
-                for column in (CLUSTER, *columns)
-            }
+            return all_null((CLUSTER, *columns), table.size)
         labels, *others = method(points, args)
         result = {column.name: points.per_row(values) for column, values in zip(columns, others, strict=True)}
         return result | {"cluster": points.labels(labels)}

@@ -7,7 +7,7 @@ import numpy as np
 from sqlclust.features.table import Table
 from sqlclust.functions.arguments import Arguments
 from sqlclust.functions.common import PARTITION_BY
-from sqlclust.functions.declaration import Function, Output, Parameter, Result, Shape
+from sqlclust.functions.declaration import Function, Output, Parameter, Result, Shape, all_null
 from sqlclust.functions.evaluate import GROUP_ROW
 from sqlclust.functions.kinds import Integer
 from sqlclust.functions.rank_inputs import (
@@ -70,10 +70,7 @@ def run_rank_clusters(table: Table, args: Arguments) -> Result:
 
     rows, values = usable_values(table, args.col)
     if not len(rows):
-        return {
-            output.name: np.full(table.size, np.nan if output.sql_type == "DOUBLE" else -1)
-            for output in _CLUSTER_COLUMNS
-        }
+        return all_null(_CLUSTER_COLUMNS, table.size)
     order, ascending, distinct = _sort(values)
     curve = ranked_curve(ascending, args)
     firsts, lasts, fits = best_split(curve, distinct, level_of(args), args.maxclust)

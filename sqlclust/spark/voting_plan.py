@@ -11,7 +11,7 @@ from sqlclust.features.labels import largest_first
 from sqlclust.features.points import read_row_weights
 from sqlclust.features.table import Table
 from sqlclust.functions.arguments import Arguments
-from sqlclust.functions.consensus_inputs import read_labels
+from sqlclust.functions.consensus_inputs import given_weights, read_labels
 from sqlclust.functions.declaration import Result
 from sqlclust.functions.streaming import Plan
 from sqlclust.methods.condense.sample import Sample, Sampler
@@ -76,11 +76,7 @@ class _Ballots:
 
     def __init__(self, args: Arguments, vocabulary: list[set[Any]]) -> None:
         self._args = args
-        weights = np.array(args.weights if isinstance(args.weights, tuple) else [1.0] * len(vocabulary))
-        if len(weights) != len(vocabulary):
-            raise SqlclustError(
-                f"weights has {len(weights)} numbers, but cols has {len(vocabulary)} clusterings."
-            )
+        weights = given_weights(args, len(vocabulary))
         self._kept = [column for column, labels in enumerate(vocabulary) if labels and weights[column]]
         offsets = np.cumsum([0, *(len(vocabulary[column]) for column in self._kept)])
         self._numbers = [
