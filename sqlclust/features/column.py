@@ -24,6 +24,8 @@ class Column:
         self.array = array.storage if isinstance(array, pa.ExtensionArray) else array
         self.sql_type = sql_type or str(array.type)
         self._numbers: dict[int, Floats] = {}
+        if sql_type == "TIME WITH TIME ZONE":  # Arrow drops the offset
+            raise SqlclustError(f"column '{name}' is {sql_type}. Cast it to TIME, or add a date to it.")
 
     @property
     def is_text(self) -> bool:

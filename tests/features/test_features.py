@@ -53,6 +53,7 @@ def test_types(con, kind, first, second, apart, lossless):
         ("SELECT 'infinity'::DATE AS v", "infinite"),
         ("SELECT '-infinity'::TIMESTAMP AS v", "infinite"),
         ("SELECT {a: 1} AS v", "is STRUCT.*not a number"),
+        ("SELECT '12:00:00+02'::TIMETZ AS v", "is TIME WITH TIME ZONE"),
         ("SELECT INTERVAL 1 DAY AS v", "is INTERVAL"),
         ("SELECT unnest([[1], [1, 2]]) AS v", "lists of 2 and of 1"),
         ("SELECT unnest(['1,5', '1.234']) AS v", "'1.234', which could be 1.234 or 1234"),
