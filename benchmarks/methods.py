@@ -56,7 +56,6 @@ def libraries() -> None:
     birch = cluster.Birch(n_clusters=20).fit_predict
     race(blobs(100_000, 2), "birch('t', '*', k => 20, threshold => 0.5)", "scikit-learn", birch)
     race(blobs(100_000, 2), "birch('t', '*', k => 20)", "scikit-learn", birch)
-    race(blobs(5_000, 2), "optics('t', '*')", "scikit-learn", cluster.OPTICS().fit_predict)
 
 
 def million() -> None:

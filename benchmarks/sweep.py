@@ -171,7 +171,7 @@ def gaps() -> None:
         if way not in _INTERFACES:
             kind, gap = "times the peer's time", ours / took
         elif way != "Python":
-            kind, gap = f"s more through the {way}", took - ours
+            kind, gap = f"s more than Python: {way}", took - ours
         elif rows == 100:
             kind, gap = "s for a small table", ours
         elif rows > CALLS[name].usual:
