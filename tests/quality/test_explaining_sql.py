@@ -25,8 +25,10 @@ def test_descriptions_equal_sql_aggregates(con):
             (avg(v) - (SELECT avg(v) FROM u)) / (SELECT stddev(v) FROM u) FROM u GROUP BY 1 ORDER BY 1"""
     assert np.array(numbers.fetchall()) == pytest.approx(np.array(con.execute(expected).fetchall()))
     words = con.execute(f"SELECT typical, share, mean {described} 'word'").fetchall()
-    expected = """SELECT mode(word), list_max(map_values(histogram(word))) / count(word), NULL
-        FROM t WHERE cluster > 0 GROUP BY cluster ORDER BY cluster"""
+    # SQL's mode() breaks a tie at random.
+    expected = """SELECT first(word ORDER BY n DESC, word), max(n) / sum(n), NULL
+        FROM (SELECT cluster, word, count(*) AS n FROM t WHERE cluster > 0 AND word IS NOT NULL GROUP BY ALL)
+        GROUP BY cluster ORDER BY cluster"""
     assert words == con.execute(expected).fetchall()
 
 
