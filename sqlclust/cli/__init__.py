@@ -1,7 +1,5 @@
 """The command line. A module in `commands` joins it by defining `add_to(app)`."""
 
-import os
-import sys
 from importlib import import_module
 from pkgutil import iter_modules
 
@@ -9,7 +7,7 @@ import duckdb
 import typer
 
 from sqlclust.cli import commands
-from sqlclust.cli.exits import FAILED, INTERRUPTED, fail, message_of
+from sqlclust.cli.exits import FAILED, INTERRUPTED, fail, leave_interrupted, message_of
 from sqlclust.runtime.errors import SqlclustError
 
 
@@ -34,6 +32,4 @@ def main() -> None:
     except SystemExit as stop:
         if stop.code != INTERRUPTED:
             raise
-        # A compile cannot be cancelled. Its statement has not committed, so leaving at once loses nothing.
-        print("sqlclust: interrupted", file=sys.stderr, flush=True)
-        os._exit(INTERRUPTED)
+        leave_interrupted()

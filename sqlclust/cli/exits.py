@@ -1,5 +1,6 @@
 """Exit codes, which schedulers act on."""
 
+import os
 import sys
 from typing import NoReturn
 
@@ -17,3 +18,9 @@ def message_of(fault: Exception) -> str:
 def fail(message: str, code: int) -> NoReturn:
     print(f"sqlclust: {message}", file=sys.stderr)
     raise SystemExit(code)
+
+
+def leave_interrupted() -> NoReturn:
+    """Waits for no thread. A statement that is still running has not committed, so nothing is lost."""
+    print("sqlclust: interrupted", file=sys.stderr, flush=True)
+    os._exit(INTERRUPTED)

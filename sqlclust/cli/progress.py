@@ -8,6 +8,8 @@ from typing import TypeVar
 
 from duckdb import DuckDBPyConnection
 
+from sqlclust.cli.exits import leave_interrupted
+
 T = TypeVar("T")
 
 _QUIET_SECONDS = 0.7
@@ -15,8 +17,8 @@ _TICK_SECONDS = 0.1
 _GRACE_SECONDS = 0.6
 
 
-def run_watched(connection: DuckDBPyConnection, work: Callable[[], T], grace: float = _GRACE_SECONDS) -> T:
-    """Run `work` on another thread. Ctrl-C cancels it, waits up to `grace` for it, and is raised again."""
+def run_watched(connection: DuckDBPyConnection, work: Callable[[], T], may_exit: bool = True) -> T:
+    """Run `work` on another thread. Ctrl-C cancels it and is raised again."""
     from sqlclust.binding.sessions import interrupt
 
     outcome: Future[T] = Future()
@@ -32,10 +34,12 @@ def run_watched(connection: DuckDBPyConnection, work: Callable[[], T], grace: fl
         if not wait([outcome], _QUIET_SECONDS).done:
             _show_progress(connection, outcome)
     except KeyboardInterrupt:
-        deadline = time.monotonic() + grace
+        deadline = time.monotonic() + _GRACE_SECONDS
         while not outcome.done() and time.monotonic() < deadline:
             interrupt(connection)
             wait([outcome], _TICK_SECONDS)
+        if may_exit and not outcome.done():  # a compile cannot be cancelled, nor its connection closed
+            leave_interrupted()
         raise
     return outcome.result()
 

@@ -54,7 +54,7 @@ class Session:
                     outcome.append(work())
 
         try:
-            run_watched(self.connection, run)
+            run_watched(self.connection, run, may_exit=False)
         except KeyboardInterrupt:
             stopped.set()
             if busy.locked():
