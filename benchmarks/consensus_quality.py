@@ -11,7 +11,7 @@ import sqlclust
 from benchmarks.agreement import print_row, score
 from benchmarks.consensus import noisy_copies
 from benchmarks.harness import blobs, shared_file
-from sqlclust.functions.consensus import EXACT, RANDOMISED
+from sqlclust.functions.consensus.combining import EXACT, RANDOMISED
 
 connection = sqlclust.connect()
 connection.execute("SET enable_progress_bar = false")

@@ -6,7 +6,7 @@ import numpy as np
 
 from sqlclust.features.sql_text import quote_name
 from sqlclust.functions.arguments import Arguments
-from sqlclust.functions.rank_inputs import LEVEL, level_of, ranked_curve
+from sqlclust.functions.rank.inputs import LEVEL, level_of, ranked_curve
 from sqlclust.methods.rank.curve import Curve, Level
 from sqlclust.reports.subject import Subject
 from sqlclust.reports.workspace import ROW

@@ -10,10 +10,10 @@ from sqlclust.features.sql_text import quote_name
 from sqlclust.features.table import without_gaps
 from sqlclust.functions.arguments import Arguments
 from sqlclust.functions.common import points_of
-from sqlclust.functions.cutting import cut
-from sqlclust.functions.hierarchy import forest_of
-from sqlclust.functions.pairs import tree_of_pairs
-from sqlclust.functions.stored_trees import STEP_COLUMNS, read_steps
+from sqlclust.functions.hierarchy.cutting import cut
+from sqlclust.functions.hierarchy.hclust import forest_of
+from sqlclust.functions.hierarchy.pairs import tree_of_pairs
+from sqlclust.functions.hierarchy.stored_trees import STEP_COLUMNS, read_steps
 from sqlclust.geometry.distance import cross_distances
 from sqlclust.methods.hierarchy.drawing import draw_tree
 from sqlclust.methods.hierarchy.leaves import with_duplicates

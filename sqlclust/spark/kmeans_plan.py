@@ -8,9 +8,9 @@ import numpy as np
 from sqlclust.features.labels import largest_first
 from sqlclust.features.table import Table
 from sqlclust.functions.arguments import Arguments
-from sqlclust.functions.condensing import condense_stream, usable_coords
 from sqlclust.functions.declaration import Result
-from sqlclust.functions.kmeans import distances_to_means, fit_kmeans
+from sqlclust.functions.flat.kmeans import distances_to_means, fit_kmeans
+from sqlclust.functions.large.condensing import condense_stream, usable_coords
 from sqlclust.functions.streaming import Plan
 from sqlclust.runtime.arrays import Floats, Ints
 from sqlclust.spark.sums import MOST_PASSES, Sum

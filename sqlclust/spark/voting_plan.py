@@ -11,7 +11,7 @@ from sqlclust.features.labels import largest_first
 from sqlclust.features.points import read_row_weights
 from sqlclust.features.table import Table
 from sqlclust.functions.arguments import Arguments
-from sqlclust.functions.consensus_inputs import given_weights, read_labels
+from sqlclust.functions.consensus.inputs import given_weights, read_labels
 from sqlclust.functions.declaration import Result
 from sqlclust.functions.streaming import Plan
 from sqlclust.methods.condense.sample import Sample, Sampler

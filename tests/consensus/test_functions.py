@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from sklearn.metrics import adjusted_rand_score, davies_bouldin_score, normalized_mutual_info_score
 
-from sqlclust.functions.consensus import EXACT, RANDOMISED
+from sqlclust.functions.consensus.combining import EXACT, RANDOMISED
 from tests.consensus.references import clusters, consensus, planted, same_and_both, store
 
 

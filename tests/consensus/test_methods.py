@@ -4,7 +4,7 @@ from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.spatial.distance import squareform
 from sklearn.metrics import adjusted_rand_score
 
-from sqlclust.functions.consensus import EXACT, RANDOMISED
+from sqlclust.functions.consensus.combining import EXACT, RANDOMISED
 from sqlclust.methods.consensus import graphs, iterative
 from sqlclust.methods.consensus.canonical import canonical
 from sqlclust.methods.consensus.sample import sample_of

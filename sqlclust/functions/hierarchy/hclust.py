@@ -17,8 +17,8 @@ from sqlclust.functions.common import (
     points_of,
     require_straight_lines,
 )
-from sqlclust.functions.cutting import CUT_OPTIONS, check_cut, cut
 from sqlclust.functions.declaration import Function, Output, Parameter, Result, Shape
+from sqlclust.functions.hierarchy.cutting import CUT_OPTIONS, check_cut, cut
 from sqlclust.functions.kinds import Choice
 from sqlclust.geometry.metric import SQEUCLIDEAN
 from sqlclust.methods.hierarchy.tree import LINKAGES, Tree

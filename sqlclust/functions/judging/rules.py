@@ -15,7 +15,7 @@ from sqlclust.features.table import Table
 from sqlclust.functions.arguments import Arguments
 from sqlclust.functions.common import LABELS, PARTITION_BY, ROW_WEIGHTS, SOURCE
 from sqlclust.functions.declaration import Function, Output, Parameter, Result, Shape
-from sqlclust.functions.judged import GIVEN_CLUSTER, JUDGED_COLS, TOPIC, without_labels
+from sqlclust.functions.judging.inputs import GIVEN_CLUSTER, JUDGED_COLS, TOPIC, without_labels
 from sqlclust.functions.kinds import Integer
 from sqlclust.runtime.parallel import map_parallel
 

@@ -19,10 +19,10 @@ from sqlclust.functions.common import (
     key_output,
     points_of,
 )
-from sqlclust.functions.cutting import CUT_OPTIONS, check_cut, cut
 from sqlclust.functions.declaration import Function, Output, Parameter, Result, Shape
 from sqlclust.functions.evaluate import GROUP_ROW
-from sqlclust.functions.hierarchy import LINKAGE
+from sqlclust.functions.hierarchy.cutting import CUT_OPTIONS, check_cut, cut
+from sqlclust.functions.hierarchy.hclust import LINKAGE
 from sqlclust.functions.kinds import ColumnName
 from sqlclust.methods.hierarchy.tree import LINKAGES, Tree
 from sqlclust.runtime.arrays import Floats, Ints

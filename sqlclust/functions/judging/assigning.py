@@ -14,7 +14,7 @@ from sqlclust.features.table import Table
 from sqlclust.functions.arguments import Arguments
 from sqlclust.functions.common import COLS, DISTANCE_OPTIONS, SOURCE, points_of
 from sqlclust.functions.declaration import Function, Output, Parameter, Result
-from sqlclust.functions.judged import TOPIC
+from sqlclust.functions.judging.inputs import TOPIC
 from sqlclust.functions.kinds import Choice, ColumnList, Number, SideTable, Text, find_column
 from sqlclust.functions.streaming import Plan, Streamed
 from sqlclust.geometry.metric import COSINE, EARTH_RADIUS_KM, HAVERSINE

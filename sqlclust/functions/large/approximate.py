@@ -6,11 +6,11 @@ from sqlclust.features.matrix import CATEGORY_METRICS
 from sqlclust.features.table import Table
 from sqlclust.functions.arguments import Arguments
 from sqlclust.functions.common import CLUSTER, COLS, DISTANCE_OPTIONS, ROW_WEIGHTS, SCALE, SEED, SOURCE
-from sqlclust.functions.condensing import condense_stream, usable_coords
-from sqlclust.functions.cutting import CUT_OPTIONS
 from sqlclust.functions.declaration import Function, Output, Parameter, Result, Shape
-from sqlclust.functions.hierarchy import LINKAGE, check_hclust, label_rows
+from sqlclust.functions.hierarchy.cutting import CUT_OPTIONS
+from sqlclust.functions.hierarchy.hclust import LINKAGE, check_hclust, label_rows
 from sqlclust.functions.kinds import Integer
+from sqlclust.functions.large.condensing import condense_stream, usable_coords
 from sqlclust.functions.streaming import Plan, Streamed
 from sqlclust.runtime.errors import SqlclustError
 

@@ -7,12 +7,12 @@ from sqlclust.features.table import Table, without_gaps
 from sqlclust.functions.arguments import Arguments
 from sqlclust.functions.common import COLS, POINT_OPTIONS, SEED, SOURCE, points_of
 from sqlclust.functions.declaration import Function, Output, Parameter, Result, Shape
-from sqlclust.functions.hierarchy import check_linkage, forest_of
-from sqlclust.functions.judged import TOPIC
+from sqlclust.functions.flat.kmeans import check_kmeans
+from sqlclust.functions.flat.partitioning import Fitter, birch_fitter, gmm_fitter, kmedoids_fitter
+from sqlclust.functions.hierarchy.hclust import check_linkage, forest_of
+from sqlclust.functions.judging.inputs import TOPIC
+from sqlclust.functions.judging.quality import SAMPLE, SCORES, scores_of
 from sqlclust.functions.kinds import Choice, Integer
-from sqlclust.functions.kmeans import check_kmeans
-from sqlclust.functions.partitioning import Fitter, birch_fitter, gmm_fitter, kmedoids_fitter
-from sqlclust.functions.quality import SAMPLE, SCORES, scores_of
 from sqlclust.methods.hierarchy.tree import LINKAGES
 from sqlclust.runtime.arrays import Floats, Ints
 from sqlclust.runtime.errors import SqlclustError

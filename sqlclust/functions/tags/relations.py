@@ -6,9 +6,9 @@ from sqlclust.features.table import Table
 from sqlclust.functions.arguments import Arguments
 from sqlclust.functions.common import PARTITION_BY
 from sqlclust.functions.declaration import Function, Output, Parameter, Result, Shape
+from sqlclust.functions.hierarchy.pairs import BYTES_PER_PAIR
 from sqlclust.functions.kinds import Boolean, Integer, Number
-from sqlclust.functions.pairs import BYTES_PER_PAIR
-from sqlclust.functions.tag_inputs import (
+from sqlclust.functions.tags.inputs import (
     EXAMPLE,
     ITEM,
     SIMILARITY_OPTIONS,

@@ -10,7 +10,7 @@ from sqlclust.features.table import Table
 from sqlclust.functions.arguments import Arguments
 from sqlclust.functions.common import LABELS, PARTITION_BY, ROW_WEIGHTS, SOURCE
 from sqlclust.functions.declaration import Function, Output, Parameter, Result
-from sqlclust.functions.judged import TOPIC
+from sqlclust.functions.judging.inputs import TOPIC
 from sqlclust.functions.kinds import ColumnName, Integer
 from sqlclust.runtime.errors import SqlclustError
 

@@ -7,7 +7,7 @@ from sqlclust.functions.arguments import Arguments
 from sqlclust.functions.common import LABELS, PARTITION_BY
 from sqlclust.functions.declaration import Function, Output, Parameter, Result, Shape
 from sqlclust.functions.kinds import Integer
-from sqlclust.functions.rank_inputs import (
+from sqlclust.functions.rank.inputs import (
     COLUMN,
     DELTA_MIN,
     FIRST_RANK,

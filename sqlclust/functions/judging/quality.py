@@ -11,7 +11,7 @@ from sqlclust.features.table import Table
 from sqlclust.functions.arguments import Arguments
 from sqlclust.functions.common import LABELS, PARTITION_BY, POINT_OPTIONS, ROW_WEIGHTS, SOURCE, points_of
 from sqlclust.functions.declaration import Function, Output, Parameter, Result, Shape
-from sqlclust.functions.judged import JUDGED_COLS, TOPIC, without_labels
+from sqlclust.functions.judging.inputs import JUDGED_COLS, TOPIC, without_labels
 from sqlclust.functions.kinds import ColumnName, Integer
 from sqlclust.geometry.metric import HAMMING, Metric
 from sqlclust.runtime.arrays import Floats, Ints

@@ -10,7 +10,7 @@ from sqlclust.functions.common import PARTITION_BY
 from sqlclust.functions.declaration import Function, Output, Parameter, Result, Shape, all_null
 from sqlclust.functions.evaluate import GROUP_ROW
 from sqlclust.functions.kinds import Integer
-from sqlclust.functions.rank_inputs import (
+from sqlclust.functions.rank.inputs import (
     COLUMN,
     DELTA_MIN,
     FIRST_RANK,

@@ -20,8 +20,8 @@ from sqlclust.functions.common import (
     points_of,
 )
 from sqlclust.functions.declaration import Function, Output, Parameter, Result
+from sqlclust.functions.flat.kmeans import check_kmeans
 from sqlclust.functions.kinds import Choice, Integer, Kind, Number
-from sqlclust.functions.kmeans import check_kmeans
 from sqlclust.runtime.arrays import Array
 from sqlclust.runtime.blas import one_blas_thread
 from sqlclust.runtime.errors import SqlclustError

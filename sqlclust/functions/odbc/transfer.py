@@ -13,7 +13,7 @@ from sqlclust.features.table import Table
 from sqlclust.functions.arguments import Arguments
 from sqlclust.functions.declaration import Function, Output, Parameter, Result, Shape
 from sqlclust.functions.kinds import Boolean, Choice, ColumnList, TableName, Text
-from sqlclust.functions.odbc import CONNECTION, REMOTE, TIMEOUT, TOPIC
+from sqlclust.functions.odbc.browsing import CONNECTION, REMOTE, TIMEOUT, TOPIC
 from sqlclust.functions.streaming import Plan, Streamed
 from sqlclust.runtime.errors import SqlclustError
 from sqlclust.runtime.job import current_job

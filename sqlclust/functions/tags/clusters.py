@@ -13,11 +13,11 @@ from sqlclust.features.table import Table, without_gaps
 from sqlclust.functions.arguments import Arguments
 from sqlclust.functions.auto_k import clusters_for
 from sqlclust.functions.common import LABELS, PARTITION_BY, SEED
-from sqlclust.functions.cutting import CUT_OPTIONS, check_cut
 from sqlclust.functions.declaration import Function, Output, Parameter, Result, Shape
-from sqlclust.functions.hierarchy import label_rows
+from sqlclust.functions.hierarchy.cutting import CUT_OPTIONS, check_cut
+from sqlclust.functions.hierarchy.hclust import label_rows
 from sqlclust.functions.kinds import Choice, Integer
-from sqlclust.functions.tag_inputs import (
+from sqlclust.functions.tags.inputs import (
     EXAMPLE,
     ITEM,
     SIMILARITY_OPTIONS,

@@ -5,9 +5,9 @@ import numpy as np
 from sqlclust.features.table import Table
 from sqlclust.functions.arguments import Arguments
 from sqlclust.functions.common import COLS, KEY, POINT_OPTIONS, SOURCE, key_output, points_of
-from sqlclust.functions.cutting import CUT_OPTIONS, check_cut, cut
 from sqlclust.functions.declaration import Function, Output, Parameter, Result, Shape
-from sqlclust.functions.hierarchy import LINKAGE, check_linkage, forest_of
+from sqlclust.functions.hierarchy.cutting import CUT_OPTIONS, check_cut, cut
+from sqlclust.functions.hierarchy.hclust import LINKAGE, check_linkage, forest_of
 from sqlclust.functions.kinds import Integer
 
 COLUMNS = (

@@ -12,7 +12,7 @@ from sqlclust.features.space import Measure
 from sqlclust.features.table import Table
 from sqlclust.functions.arguments import Arguments
 from sqlclust.functions.common import CLUSTER, MAXCLUST, PARTITION_BY, ROW_WEIGHTS, SCALE, SEED, SOURCE
-from sqlclust.functions.consensus_inputs import LABEL_COLS, Ballots, read_ballots, read_labels
+from sqlclust.functions.consensus.inputs import LABEL_COLS, Ballots, read_ballots, read_labels
 from sqlclust.functions.declaration import Function, Output, Parameter, Result
 from sqlclust.functions.kinds import Choice, ColumnList, Weights
 from sqlclust.methods.hierarchy.tree import LINKAGES

@@ -7,10 +7,10 @@ import numpy as np
 from sqlclust.features.table import Table, offsets_of
 from sqlclust.functions.arguments import Arguments
 from sqlclust.functions.common import KEY, PARTITION_BY, SOURCE, WEIGHTS, key_output
-from sqlclust.functions.consensus_inputs import LABEL_COLS, read_ballots, read_labels
+from sqlclust.functions.consensus.inputs import LABEL_COLS, read_ballots, read_labels
 from sqlclust.functions.declaration import Function, Output, Parameter, Result, Shape
+from sqlclust.functions.hierarchy.pairs import BYTES_PER_PAIR
 from sqlclust.functions.kinds import Integer
-from sqlclust.functions.pairs import BYTES_PER_PAIR
 from sqlclust.runtime.arrays import Floats, Ints
 from sqlclust.runtime.memory import require_memory
 

@@ -8,8 +8,8 @@ from sqlclust.features.labels import largest_first
 from sqlclust.features.table import Table
 from sqlclust.functions.arguments import Arguments
 from sqlclust.functions.common import CLUSTER, PARTITION_BY
-from sqlclust.functions.cutting import CUT_OPTIONS, check_cut, cut
 from sqlclust.functions.declaration import Function, Output, Parameter, Result, Shape
+from sqlclust.functions.hierarchy.cutting import CUT_OPTIONS, check_cut, cut
 from sqlclust.functions.kinds import TableName
 from sqlclust.methods.hierarchy.tree import Tree
 from sqlclust.runtime.arrays import Floats, Ints

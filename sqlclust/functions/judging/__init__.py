@@ -1,0 +1,1 @@
+"""Scoring, explaining and reusing a clustering."""
