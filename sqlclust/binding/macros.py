@@ -39,7 +39,6 @@ def struct_type(outputs: Sequence[Output]) -> str:
 def macro_sql(name: str) -> str:
     function = catalogue()[name]
     parts = {
-        "name": function.name,
         "source": quote_name(function.parameters[0].name) if function.parameters else "",
         "run": udf_name(function),
         "call": _call(function),
@@ -119,7 +118,7 @@ def _flattened(parameter: Parameter) -> str:
 
 def _with_default(parameter: Parameter) -> str:
     name = quote_name(parameter.name)
-    return name if parameter.default is None else f"coalesce({name}, '{parameter.default}')"
+    return name if parameter.default is None else f"coalesce({name}, {quote_text(parameter.default)})"
 
 
 def _lookups(function: Function) -> dict[str, str]:
