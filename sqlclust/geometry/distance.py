@@ -1,6 +1,6 @@
 """Distances under every metric: of two points, of two blocks, and of all pairs.
 
-Columns are summed in order, so all three give the same bits, compiled or not.
+Columns are summed in order, so all give the same bits, compiled or not.
 """
 
 import numpy as np
@@ -21,7 +21,7 @@ from sqlclust.runtime.arrays import Bools, Floats
 from sqlclust.runtime.jit import inner, kernel, small_job
 from sqlclust.runtime.memory import require_memory
 from sqlclust.runtime.parallel import run_blocks
-from sqlclust.runtime.twin import interpreted_as, lean
+from sqlclust.runtime.twin import formula, interpreted_as, lean
 
 _NUMPY_BLOCK = 1 << 14  # temporaries of this many numbers stay in the cache
 _BAND = 64
@@ -35,6 +35,25 @@ def point_distance(a: Floats, i: int, b: Floats, j: int, metric: Metric) -> floa
     for column in range(a.shape[1]):
         total, scale = add_column(metric.kind, total, scale, a[i, column], b[j, column], metric, column)
     return finish(metric.kind, total, scale, metric.p)
+
+
+@formula
+def squared_distance(a: Floats, i: int, b: Floats, j: int) -> float:
+    """The squared straight-line distance of a[i] and b[j]."""
+    row, other, columns = np.uint64(i), np.uint64(j), a.shape[1]
+    gap = a[row, 0] - b[other, 0]
+    total = gap * gap
+    # Written out, because setting up a loop costs more than three columns do.
+    if columns > 1:
+        gap = a[row, 1] - b[other, 1]
+        total += gap * gap
+    if columns > 2:
+        gap = a[row, 2] - b[other, 2]
+        total += gap * gap
+        for column in range(3, columns):
+            gap = a[row, column] - b[other, column]
+            total += gap * gap
+    return total
 
 
 def _fill_with_numpy(a: Floats, b: Floats, metric: Metric, out: Floats) -> None:

@@ -23,7 +23,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sqlclust.geometry.distance import from_squared, point_distance
+from sqlclust.geometry.distance import from_squared, point_distance, squared_distance
 from sqlclust.geometry.metric import CHEBYSHEV, CITYBLOCK, HAVERSINE, MINKOWSKI, Metric
 from sqlclust.runtime.arrays import Array, Floats
 from sqlclust.runtime.jit import kernel
@@ -92,20 +92,7 @@ def point_key(a: Floats, i: int, b: Floats, j: int, norm: Metric | None) -> floa
     """The key of a[i] and b[j]."""
     if norm is not None:
         return point_distance(a, i, b, j, norm)
-    row, other, columns = np.uint64(i), np.uint64(j), a.shape[1]
-    gap = a[row, 0] - b[other, 0]
-    total = gap * gap
-    # Written out, because setting up a loop costs more than three columns do.
-    if columns > 1:
-        gap = a[row, 1] - b[other, 1]
-        total += gap * gap
-    if columns > 2:
-        gap = a[row, 2] - b[other, 2]
-        total += gap * gap
-        for column in range(3, columns):
-            gap = a[row, column] - b[other, column]
-            total += gap * gap
-    return total
+    return squared_distance(a, i, b, j)
 
 
 @formula
