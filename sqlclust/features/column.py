@@ -7,12 +7,12 @@ import numpy as np
 import pyarrow as pa
 
 from sqlclust.features.arrow import from_numpy, list_offsets, native_values, nulls_of, values_of
+from sqlclust.features.origins import difference
 from sqlclust.features.text_numbers import read_numbers
 from sqlclust.runtime.arrays import Array, Bools, Floats, Ints
 from sqlclust.runtime.errors import SqlclustError
 
 _TICKS_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
-_EXACT_IN_A_DOUBLE = 2**53
 _WIDE = np.dtype([("low", "<u8"), ("high", "<i8")])
 
 
@@ -23,7 +23,6 @@ class Column:
         self.name = name
         self.array = array.storage if isinstance(array, pa.ExtensionArray) else array
         self.sql_type = sql_type or str(array.type)
-        self._numbers: dict[int, Floats] = {}
         if sql_type == "TIME WITH TIME ZONE":  # Arrow drops the offset
             raise SqlclustError(f"column '{name}' is {sql_type}. Cast it to TIME, or add a date to it.")
 
@@ -60,52 +59,36 @@ class Column:
         """At least 1."""
         return int(np.diff(self.elements[1])[~self.nulls].max(initial=1))
 
-    @property
+    @cached_property
     def numbers(self) -> Floats:
         """NaN for NULL. Dates count days, and times and timestamps seconds."""
-        return self.numbers_from(0)
-
-    @cached_property
-    def origin(self) -> int:
-        """A stored value to count from where doubles would blur neighbouring values, else 0."""
-        if (exact := self._exact) is None or not len(known := exact[0][~self.nulls]):
-            return 0
-        low, high = int(known.min()), int(known.max())
-        # A fraction is rounded even below 2^53, by an amount that grows with the distance from zero.
-        blurred = max(-low, high) > (_EXACT_IN_A_DOUBLE if exact[1] == 1 else (high - low) << 16)
-        return int(np.partition(known, len(known) // 2)[len(known) // 2]) if blurred else 0
-
-    def numbers_from(self, origin: int) -> Floats:
-        if origin not in self._numbers:
-            self._numbers[origin] = self._convert(origin)
-        return self._numbers[origin]
-
-    def _convert(self, origin: int) -> Floats:
         if self.nulls.all():
             return np.full(len(self.array), np.nan)
         if self.is_text or self.is_enum:
             codes, texts = self.categories
             return np.array([*read_numbers(self.name, texts.to_pylist()), np.nan])[codes]
-        if (exact := self._exact) is not None:
-            stored, ticks = exact
-            if origin:
-                widest = max(abs(int(stored.min()) - origin), abs(int(stored.max()) - origin), abs(origin))
-                stored = (
-                    stored.astype(np.int64 if widest < 2**62 and abs(origin) < 2**62 else object) - origin
-                )
-            numbers = stored.astype(np.float64)
-            if ticks != 1:
-                numbers /= ticks
-            if pa.types.is_temporal(self.array.type):  # DuckDB's infinite dates are the extreme integers
-                numbers[np.abs(exact[0]) == np.iinfo(exact[0].dtype).max] = np.inf
-        elif pa.types.is_floating(self.array.type) or self.is_boolean:
-            numbers = native_values(self.array).astype(np.float64, copy=False)
-        else:
+        if self.exact is not None:
+            return self.numbers_from(0)
+        if not (pa.types.is_floating(self.array.type) or self.is_boolean):
             raise SqlclustError(
                 f"column '{self.name}' is {self.sql_type}, which is not a number, boolean, date or time. "
                 "Leave it out or cast it."
             )
+        numbers = native_values(self.array).astype(np.float64, copy=False)
         return np.where(self.nulls, np.nan, numbers) if self.array.null_count else numbers
+
+    def numbers_from(self, origin: int | Array, rows: Ints | None = None) -> Floats:
+        """These rows' numbers, counted from a stored integer, or from one for each row."""
+        picked = slice(None) if rows is None else rows
+        if self.exact is None:
+            return self.numbers[picked]
+        stored, ticks = self.exact[0][picked], self.exact[1]
+        numbers = difference(stored, origin) if np.any(origin) else stored.astype(np.float64)
+        if ticks != 1:
+            numbers /= ticks
+        if pa.types.is_temporal(self.array.type):  # DuckDB's infinite dates are the extreme integers
+            numbers[np.abs(stored) == np.iinfo(stored.dtype).max] = np.inf
+        return np.where(self.nulls[picked], np.nan, numbers) if self.array.null_count else numbers
 
     @cached_property
     def categories(self) -> tuple[Ints, pa.Array]:
@@ -138,7 +121,7 @@ class Column:
         return list(self.array.take(from_numpy(rows)).to_pylist())
 
     @cached_property
-    def _exact(self) -> tuple[Array, int] | None:
+    def exact(self) -> tuple[Array, int] | None:
         """The stored integers and how many of them make one unit, for the types that have them."""
         kind = self.array.type
         if pa.types.is_integer(kind) or pa.types.is_date32(kind):

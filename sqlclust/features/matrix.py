@@ -8,8 +8,9 @@ import pyarrow as pa
 
 from sqlclust.features.arrow import native_values, nulls_of
 from sqlclust.features.column import Column
+from sqlclust.features.origins import origin_for
 from sqlclust.features.table import Table
-from sqlclust.runtime.arrays import Floats, Ints
+from sqlclust.runtime.arrays import Array, Floats, Ints
 from sqlclust.runtime.errors import SqlclustError
 from sqlclust.runtime.memory import require_memory
 
@@ -22,7 +23,7 @@ class Encoding:
 
     name: str
     width: int = 1
-    origin: int = 0
+    origin: int | Array = 0  # in a table of groups, perhaps one for each row
     categories: pa.Array | None = None
     one_hot: bool = False  # with a last feature for categories not seen before
     ordinal: bool = False
@@ -30,7 +31,7 @@ class Encoding:
 
 def plan_encodings(table: Table, names: Sequence[str], metric: str, may_shift: bool) -> list[Encoding]:
     """`may_shift` says that only differences matter, so huge integers and timestamps can keep theirs."""
-    return [_plan(table.columns[name], metric, may_shift) for name in names]
+    return [_plan(table, table.columns[name], metric, may_shift) for name in names]
 
 
 def read_matrix(table: Table, encodings: Sequence[Encoding]) -> Floats:
@@ -55,7 +56,7 @@ def read_matrix(table: Table, encodings: Sequence[Encoding]) -> Floats:
     return matrix
 
 
-def _plan(column: Column, metric: str, may_shift: bool) -> Encoding:
+def _plan(table: Table, column: Column, metric: str, may_shift: bool) -> Encoding:
     if column.is_list:
         elements, width = column.elements[0], column.longest_list
         if metric == "jaccard" and elements.is_text:
@@ -70,7 +71,11 @@ def _plan(column: Column, metric: str, may_shift: bool) -> Encoding:
         return Encoding(column.name, len(values) + 1, categories=values, one_hot=True)
     if metric == "hamming" or (metric == "gower" and (column.is_text or column.is_boolean)):
         return Encoding(column.name, categories=column.categories[1])
-    return Encoding(column.name, origin=column.origin if may_shift else 0)
+    if column.exact is None or not may_shift:
+        return Encoding(column.name)
+    stored, ticks = column.exact
+    origin = origin_for(table.pick(stored), ticks, table.pick(column.nulls), table.groups)
+    return Encoding(column.name, origin=origin)
 
 
 def _read(table: Table, column: Column, encoding: Encoding) -> Floats:
@@ -107,7 +112,7 @@ def _read(table: Table, column: Column, encoding: Encoding) -> Floats:
 
 def _scalars(table: Table, column: Column, encoding: Encoding) -> Floats:
     if encoding.categories is None:
-        return table.pick(column.numbers_from(encoding.origin))
+        return column.numbers_from(encoding.origin, table.rows)
     codes, values = column.categories
     codes = table.pick(codes)
     if values is encoding.categories or not len(values):

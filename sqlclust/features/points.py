@@ -1,8 +1,9 @@
 """A table's usable rows as distinct, weighted points in canonical order."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +21,10 @@ from sqlclust.runtime.job import checkpoint
 
 _SAFE_MAGNITUDE = 1e30
 _SAFE_WEIGHT = 1e100  # methods multiply two weights and a squared distance
+
+
+class GroupsDifferError(Exception):
+    """Some group is too huge or tiny to share a unit, so each must be taken by itself."""
 
 
 @dataclass(frozen=True)
@@ -41,10 +46,27 @@ class Points:
     def usable_rows(self) -> Ints:
         return np.flatnonzero(self.point_of_row >= 0)
 
+    @cached_property
+    def filled_offsets(self) -> Ints:
+        """`offsets` without the groups that have no points."""
+        return self.offsets[np.diff(self.offsets, prepend=-1) > 0]
+
     @property
     def distance_unit(self) -> float:
         """Multiply a distance between `coords` by this to get the caller's units."""
         return self.unit * self.unit if self.metric.kind == kinds.SQEUCLIDEAN else self.unit
+
+    def each_group(self) -> Iterator["Points"]:
+        """The groups that have points. They know no rows, so join their results before `per_row`."""
+        no_rows = self.point_of_row[:0]
+        for first, last in pairwise(self.filled_offsets.tolist()):
+            yield replace(
+                self,
+                coords=self.coords[first:last],
+                weights=self.weights[first:last],
+                offsets=np.array([0, last - first]),
+                point_of_row=no_rows,
+            )
 
     def per_row(self, values: Array) -> Array:
         """Spread one value per point over the rows; the others get NaN or -1, which become NULL."""
@@ -81,6 +103,8 @@ def prepare_points(
     checkpoint("reading columns")
     encodings = plan_encodings(table, cols, measure.name, measure.uses_differences)
     points = points_from(read_features(table, encodings, measure, row_weights), measure, table.groups)
+    if table.groups is not None and len(points) and points.weights.min() <= 1 / _SAFE_WEIGHT:
+        raise GroupsDifferError
     if len(points) and not 1 / _SAFE_WEIGHT < (heaviest := points.weights.max()) < _SAFE_WEIGHT:
         raise SqlclustError(
             f"the largest weight in row_weights column '{row_weights}' is {heaviest:g}; it must lie between "
@@ -132,7 +156,11 @@ def points_from(features: FeatureRows, measure: Measure, row_groups: Ints | None
     point_of_row = np.full(len(is_usable), -1)
     point_of_row[usable] = point
     offsets = np.array([0, len(coords)]) if groups is None else offsets_of(groups, group_count)
-    unit = _bring_into_range(coords) if measure.uses_differences and measure.kind < kinds.HAMMING else 1.0
+    unit = 1.0
+    if measure.uses_differences and measure.kind < kinds.HAMMING and not _is_in_range(coords, offsets):
+        if group_count > 1:
+            raise GroupsDifferError
+        unit = _bring_into_range(coords)
     return Points(
         coords, weights, space.metric, offsets, point_of_row, multiplicities, unit, encodings, space
     )
@@ -174,13 +202,20 @@ def _count_distinct(rows: Floats) -> int:
     return len(collapse(rows).rows)
 
 
+def _is_in_range(coords: Floats, offsets: Ints) -> bool:
+    has_two = np.diff(offsets) > 1
+    if not has_two.any():
+        return True
+    firsts, lasts = offsets[:-1][has_two], offsets[1:][has_two] - 1
+    return bool(
+        max(coords.max(), -coords.min()) < _SAFE_MAGNITUDE
+        and np.abs(coords[firsts] - coords[lasts]).max(axis=1).min() > 1 / _SAFE_MAGNITUDE
+    )
+
+
 def _bring_into_range(coords: Floats) -> float:
     """Scale in place by a power of two, which is exact, so that squares neither overflow nor vanish."""
-    if len(coords) < 2:
-        return 1.0
     largest = max(coords.max(), -coords.min())
-    if largest < _SAFE_MAGNITUDE and np.abs(coords[0] - coords[-1]).max() > 1 / _SAFE_MAGNITUDE:
-        return 1.0
     varying = coords[:, (coords != coords[0]).any(axis=0)]
     exponent = int(np.frexp(np.abs(varying).max(initial=0) or 1)[1]) - 1
     exponent = max(exponent, int(np.frexp(largest)[1]) - 1000)  # a constant column must stay finite

@@ -11,7 +11,10 @@ _HALF_THE_RANGE = np.finfo(np.float64).max / 2
 
 
 def centre_and_spread(points: Floats, weights: Floats, scale: str) -> tuple[Floats, Floats]:
-    """A constant column gets an infinite spread, so that it scales to zero. Only minmax takes NaN."""
+    """A constant column gets an infinite spread, so that it scales to zero. Only minmax takes NaN.
+
+    'none' gives the plain median and 1.
+    """
     centre, spread = _of_stack(points[None], weights[None, :, None], scale)
     return centre[0, 0], spread[0, 0]
 
@@ -28,6 +31,8 @@ def centres_and_spreads(points: Floats, weights: Floats, offsets: Ints, scale: s
 
 def _of_stack(points: Floats, weights: Floats, scale: str) -> tuple[Floats, Floats]:
     """All arrays are indexed by group, point and column."""
+    if scale == "none":
+        return np.median(points, axis=1, keepdims=True), np.ones_like(points[:, :1])
     low, high = np.fmin.reduce(points, 1, keepdims=True), np.fmax.reduce(points, 1, keepdims=True)
     varies = high > low
     if (high / 2 - low / 2 > _HALF_THE_RANGE).any():

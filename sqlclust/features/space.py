@@ -75,7 +75,9 @@ class Space:
         With `offsets`, each group has its own statistics, and the space can place these rows only.
         """
         centre = spread = whitening = None
-        if len(rows) and measure.needs_statistics:
+        # Weights multiply differences, which a far origin would blur.
+        is_centred = weights is not None and measure.uses_differences and measure.name != "hamming"
+        if len(rows) and (measure.needs_statistics or is_centred):
             scale = {"gower": "minmax", "mahalanobis": "zscore"}.get(measure.name, measure.scale)
             if offsets is None:
                 centre, spread = centre_and_spread(rows, counts, scale)
@@ -87,8 +89,6 @@ class Space:
                 whitening = [
                     (group, _whitening(standardised[group], counts[group])) for group in _slices(offsets)
                 ]
-        elif len(rows) and weights is not None and measure.uses_differences and measure.name != "hamming":
-            centre, spread = np.median(rows, axis=0), np.ones(rows.shape[1])  # weigh differences, not offsets
         return cls(measure, is_category, weights, centre, spread, whitening)
 
     @property

@@ -1,22 +1,22 @@
 """Running a declared function on a table, group by group. Every engine that we bind to calls this."""
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from sqlclust.features.arrow import from_lists, from_numpy, from_text
+from sqlclust.features.points import GroupsDifferError
 from sqlclust.features.table import Table
 from sqlclust.functions.arguments import Arguments
 from sqlclust.functions.declaration import Function, Output, Result, Shape
 from sqlclust.runtime.arrays import Array, Ints
-from sqlclust.runtime.job import checkpoint
-from sqlclust.runtime.parallel import one_thread
+from sqlclust.runtime.parallel import map_groups
 
 # In a summary, a row of each result row's group. A function that takes all groups at once returns it itself.
 GROUP_ROW = Output("__sqlclust_group", "BIGINT", "", lookup=("partition_by",))
 
-_SMALL_GROUP = 500
 _DTYPES = {"INTEGER": np.int32, "BIGINT": np.int64, "DOUBLE": np.float64, "BOOLEAN": np.bool_}
 
 
@@ -30,11 +30,11 @@ def evaluate(function: Function, table: Table, args: Arguments) -> list[pa.Array
     if args.get("partition_by") and table.size:
         table = table.grouped_by(args.partition_by)
     if table.groups is None or function.takes_all_groups:
-        result = dict(function.run(table, args))
-        result.setdefault(GROUP_ROW.name, np.zeros(len(result[function.columns[0].name]), np.int64))
-    else:
-        result = _run_groups(function, table, args)
-    return to_arrays(function, result)
+        with suppress(GroupsDifferError):
+            result = dict(function.run(table, args))
+            result.setdefault(GROUP_ROW.name, np.zeros(len(result[function.columns[0].name]), np.int64))
+            return to_arrays(function, result)
+    return to_arrays(function, _run_groups(function, table, args))
 
 
 def to_arrays(function: Function, result: Result) -> list[pa.Array]:
@@ -43,11 +43,7 @@ def to_arrays(function: Function, result: Result) -> list[pa.Array]:
 
 def _run_groups(function: Function, table: Table, args: Arguments) -> dict[str, Any]:
     groups = list(table.group_rows())
-    results: list[Result] = []
-    for rows in groups:
-        checkpoint("groups", len(results) / len(groups))
-        with one_thread(len(rows) <= _SMALL_GROUP):
-            results.append(function.run(table.take(rows), args))
+    results = map_groups(lambda rows: function.run(table.take(rows), args), groups, len(groups))
     counts = [len(result[function.columns[0].name]) for result in results]
     merged: dict[str, Any] = {GROUP_ROW.name: np.repeat([rows[0] for rows in groups], counts)}
     for output in function.columns:

@@ -1,7 +1,9 @@
-"""Declaring a method that labels the points of one group."""
+"""Declaring a method that labels points."""
 
 from collections.abc import Callable
 from typing import Any
+
+import numpy as np
 
 from sqlclust.features.points import Points
 from sqlclust.features.table import Table
@@ -9,17 +11,33 @@ from sqlclust.functions.arguments import Arguments
 from sqlclust.functions.common import CLUSTER, COLS, SOURCE, points_of
 from sqlclust.functions.declaration import Function, Output, Parameter, Result, all_null
 from sqlclust.runtime.arrays import Array
+from sqlclust.runtime.parallel import map_groups
 
 OTHER_METHODS = "Other methods"
 
+# Gets one or more points, and gives each a label (0 is noise) and a value of each further column.
+Method = Callable[[Points, Arguments], tuple[Array, ...]]
+
+
+def group_by_group(method: Method) -> Method:
+    """For a method that takes the points of one group."""
+
+    def on_all_groups(points: Points, args: Arguments) -> tuple[Array, ...]:
+        count = len(points.filled_offsets) - 1
+        results = map_groups(lambda group: method(group, args), points.each_group(), count)
+        return tuple(map(np.concatenate, zip(*results, strict=True)))
+
+    return on_all_groups
+
 
 def labelling(
-    method: Callable[[Points, Arguments], tuple[Array, ...]],
+    method: Method,
     parameters: tuple[Parameter, ...],
     columns: tuple[Output, ...] = (),
+    topic: str = OTHER_METHODS,
     **declaration: Any,
 ) -> Function:
-    """`method` gets one or more points. It gives each a label (0 is noise) and a value of each column."""
+    """`method` gets the points of all groups at once."""
 
     def run(table: Table, args: Arguments) -> Result:
         points = points_of(table, args)
@@ -30,9 +48,10 @@ def labelling(
         return result | {"cluster": points.labels(labels)}
 
     return Function(
-        topic=OTHER_METHODS,
+        topic=topic,
         parameters=(SOURCE, COLS, *parameters),
         columns=(CLUSTER, *columns),
         run=run,
+        takes_all_groups=True,
         **declaration,
     )

@@ -1,9 +1,8 @@
 """Running kernels on the job's threads."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence, Sized
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from itertools import count
 from typing import Any, TypeVar
@@ -13,6 +12,9 @@ from sqlclust.runtime.job import checkpoint, current_job
 
 T = TypeVar("T")
 R = TypeVar("R")
+Group = TypeVar("Group", bound=Sized)
+
+_SMALL_GROUP = 500
 
 _nested = ContextVar("nested", default=False)
 _pool: ThreadPoolExecutor
@@ -33,14 +35,18 @@ def thread_count() -> int:
     return 1 if _nested.get() or is_small_job() else current_job().threads
 
 
-@contextmanager
-def one_thread(wanted: bool) -> Iterator[None]:
-    """For work that is mostly Python, where handing it to a thread costs more than doing it."""
-    token = _nested.set(wanted or _nested.get())
-    try:
-        yield
-    finally:
-        _nested.reset(token)
+def map_groups(function: Callable[[Group], R], groups: Iterable[Group], count: int) -> list[R]:
+    """Apply `function` to `count` groups in turn; only the larger ones may use the threads."""
+    results: list[R] = []
+    for group in groups:
+        checkpoint("groups" if count > 1 else None, len(results) / count)
+        # Small work is mostly Python, and handing it to a thread costs more than doing it.
+        token = _nested.set(len(group) <= _SMALL_GROUP or _nested.get())
+        try:
+            results.append(function(group))
+        finally:
+            _nested.reset(token)
+    return results
 
 
 def map_parallel(function: Callable[[T], R], items: Sequence[T], stage: str | None = None) -> list[R]:

@@ -119,6 +119,20 @@ def test_partitions_are_clustered_alone(con, function):
     assert labels(con, function, rows, partition_by="'g'") == alone
 
 
+@each(CLUSTERERS, having="partition_by")
+@pytest.mark.parametrize(
+    "x",
+    ["x * [1, 1e-200, 1e150][g]", "(100 * x)::BIGINT + [0, 4000000000000000000, -4000000000000000000][g]"],
+    ids=["unit", "origin"],
+)
+def test_a_group_does_not_feel_the_magnitude_of_another(con, function, x):
+    rows = f"SELECT id, g, {x} AS x, 0 AS y FROM (SELECT *, id % 3 + 1 AS g FROM t)"
+    alone = {}
+    for group in (1, 2, 3):
+        alone |= labels(con, function, f"{rows} WHERE g = {group}")
+    assert labels(con, function, rows, partition_by="'g'") == alone
+
+
 @each(CLUSTERERS)
 def test_finds_plain_groups_and_numbers_them_by_size(con, function):
     assert labels(con, function) == dict(con.execute("SELECT id, truth FROM t").fetchall())

@@ -7,11 +7,12 @@ from sqlclust.functions.arguments import Arguments
 from sqlclust.functions.common import POINT_OPTIONS
 from sqlclust.functions.declaration import Output, Parameter
 from sqlclust.functions.kinds import Choice, Integer, Number
-from sqlclust.functions.labelling import labelling
+from sqlclust.functions.labelling import group_by_group, labelling
 from sqlclust.geometry.metric import SQEUCLIDEAN
 from sqlclust.runtime.arrays import Array
 
 
+@group_by_group
 def _dbscan(points: Points, args: Arguments) -> tuple[Array, ...]:
     from sqlclust.methods.flat.density import dbscan
 
@@ -19,6 +20,7 @@ def _dbscan(points: Points, args: Arguments) -> tuple[Array, ...]:
     return dbscan(points.coords, points.weights, points.metric, eps, args.min_points)
 
 
+@group_by_group
 def _hdbscan(points: Points, args: Arguments) -> tuple[Array, ...]:
     from sqlclust.methods.flat.hdbscan import hdbscan
 
@@ -26,6 +28,7 @@ def _hdbscan(points: Points, args: Arguments) -> tuple[Array, ...]:
     return hdbscan(points.coords, points.weights, points.metric, *sizes, args.selection == "leaf")
 
 
+@group_by_group
 def _optics(points: Points, args: Arguments) -> tuple[Array, ...]:
     from sqlclust.methods.flat.optics import optics
 

@@ -20,7 +20,7 @@ from sqlclust.functions.common import (
 )
 from sqlclust.functions.declaration import Output, Parameter
 from sqlclust.functions.kinds import Choice, Number
-from sqlclust.functions.labelling import labelling
+from sqlclust.functions.labelling import group_by_group, labelling
 from sqlclust.runtime.arrays import Array
 
 # From k to a tuple that starts with a label for each point. What all k share is done once.
@@ -48,16 +48,19 @@ def birch_fitter(points: Points, args: Arguments) -> Fitter:
     return birch.birch_fitter(points.coords, points.weights, threshold, args.seed, min(k, len(points)))
 
 
+@group_by_group
 def _kmedoids(points: Points, args: Arguments) -> tuple[Array, ...]:
     labels, distances, medoids = clusters_for(points, args.k, kmedoids_fitter(points, args))
     return labels + 1, distances * points.distance_unit, np.isin(np.arange(len(points)), medoids)
 
 
+@group_by_group
 def _gmm(points: Points, args: Arguments) -> tuple[Array, ...]:
     fit = clusters_for(points, args.k, gmm_fitter(points, args), lambda fit: -fit.bic)
     return fit.labels + 1, fit.probability
 
 
+@group_by_group
 def _birch(points: Points, args: Arguments) -> tuple[Array, ...]:
     return (clusters_for(points, args.k, birch_fitter(points, args))[0],)
 

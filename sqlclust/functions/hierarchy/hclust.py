@@ -46,7 +46,7 @@ def forest_of(points: Points, method: str, exact_below: float = np.inf) -> tuple
     """
     from sqlclust.methods.hierarchy.build import build_forest
 
-    offsets = points.offsets[np.diff(points.offsets, prepend=-1) > 0]
+    offsets = points.filled_offsets
     limit = exact_below and exact_below / points.distance_unit * (1 + 1e-9)
     forest = build_forest(
         points.coords, points.weights, offsets, points.metric, LINKAGES.index(method), limit
