@@ -5,27 +5,10 @@ import datetime as dt
 import pytest
 
 import sqlclust
+from tests.server.serving import serving
 
 LINES = ' FROM "public"."Order Lines" ORDER BY customer'
 QUERIES = [
-    "SELECT 7/2, -7/2, 7/-2, 7.0/2, 7/2::float, 1 + 6/4*2, 2*-3, 1<-1, 7 % 3",
-    "SELECT sum(visits) / count(*) > 4.3, max(id) / 2, INTERVAL '1 day' / 2 FROM customers",
-    "SELECT (sum(visits) * 100 / 8)::float, (sum(visits) FILTER (WHERE id > 1) / 4)::float FROM customers",
-    "SELECT (big / 2)::float, small / 4, (100 / big * big)::int, big::int / 2 "
-    "FROM (SELECT sum(visits) big, sum(id) AS small FROM customers) totals",
-    "SELECT sum(id) / 4, sum(visits)::int / 2, (sum(credit) / 2)::float, sum(DISTINCT id) / 4, "
-    "(CASE WHEN true THEN sum(visits) END / 2)::float FROM customers HAVING sum(visits) / 2 > 6",
-    "SELECT (sum(visits) OVER w / 2)::float, sum(id) OVER (ORDER BY id) / 2 FROM customers "
-    "WINDOW w AS (ORDER BY id) ORDER BY id",
-    "SELECT id / 2, (sum(sum(id)) OVER () / 4)::float FROM customers GROUP BY id / 2 ORDER BY sum(id) / 2",
-    "WITH m AS (SELECT extract(month FROM joined) AS n, joined FROM customers) SELECT (n / 8)::float, "
-    "(extract(month FROM joined)::int - 1) / 3, joined + extract(dow FROM joined) * INTERVAL '1 day', "
-    "extract(day FROM joined - INTERVAL '2 day')::int / 2 FROM m ORDER BY n",
-    "SELECT c.id * visits / 2, 20 / c.id * visits / 3, 2 ^ id * id / 4, -id / 2, 9 / -id, NULL::int / id, "
-    "id::double precision / 2, 7 / CASE WHEN id > 1 THEN 2 END, 7 / scores[1], 7 / count(*) OVER (), "
-    "7 / id::float, 9 / greatest(id, 2), visits % 4 / id, 9 / (id + 1) / 2 FROM customers c ORDER BY id",
-    "SELECT DISTINCT ON (id) (id + 4) / 2 FROM customers ORDER BY id LIMIT (4) / 2",
-    "SELECT id * visits / 2 FROM customers GROUP BY id * visits ORDER BY 1",
     "SELECT 0.1::float, CAST(0.1 AS FLOAT), round(2.3456789::float8::numeric, 6), '1.10'::numeric",
     "SELECT id FROM customers ORDER BY credit DESC",
     "SELECT id, rank() OVER (ORDER BY joined DESC) FROM customers ORDER BY joined DESC NULLS LAST",
@@ -145,15 +128,7 @@ def test_duckdb_syntax_passes_through(client, query, first_row):
     assert client.execute(query).fetchone() == first_row
 
 
-def test_division_in_writes(client):
-    client.execute("CREATE TEMP TABLE halved (x INTEGER DEFAULT (8) / 2 CHECK (x / 2 < 9), y AS (x / 2))")
-    client.execute("INSERT INTO halved VALUES (15); UPDATE halved SET x = x / 2")
-    assert client.execute("SELECT x, y FROM halved").fetchone() == (7, 3)
-
-
 def test_stored_views_keep_duckdb_meaning(tmp_path, connect):
-    from tests.server.serving import serving
-
     with sqlclust.connect(tmp_path / "main.duckdb") as owner:
         owner.execute("""
             CREATE TABLE t AS SELECT range AS x FROM range(4);

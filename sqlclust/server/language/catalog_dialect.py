@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from sqlclust.server.language import dialect
+from sqlclust.server.language.operands import operand_start
 from sqlclust.server.language.simplify import Context, simplified, with_select_items
 from sqlclust.server.language.tokens import (
     Kind,
@@ -13,7 +14,6 @@ from sqlclust.server.language.tokens import (
     at,
     keys,
     lone_string,
-    operand_start,
     replace,
     rewritten,
     sql,

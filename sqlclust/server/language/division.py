@@ -1,97 +1,116 @@
 """Division as in PostgreSQL: integers give an integer, and all else keeps its fraction.
 
-DuckDB's `//` does just that, but its sums and date parts are integers where PostgreSQL's are not. So they get
-PostgreSQL's types, which follow them through aliases and subqueries.
+DuckDB's `//` does just that, once each side has the type that a client takes it to have. The widest integers
+are numeric to a client, as are date parts and rounded numbers, while a sum of integers is a bigint.
 """
 
-from sqlclust.server.language.tokens import (
-    Kind,
-    Rule,
-    Token,
-    Tokens,
-    at,
-    flattened,
-    keys,
-    opens_an_operand,
-    operand_start,
-    replace,
-    rewritten,
-    sql,
-)
+from functools import partial, reduce
 
-_DATE_PARTS = ("extract", "date_part")
-_NUMERIC = "NULL::DECIMAL(38, 0)"
-_WIDEST = f"replace_type(replace_type($1, NULL::HUGEINT, {_NUMERIC}), NULL::UBIGINT, {_NUMERIC})"
-# A sum of integers is a bigint, and one of bigints is numeric. $2 has the type of what is summed.
+from sqlclust.server.language.operands import operand_end, operand_start
+from sqlclust.server.language.statements import object_of
+from sqlclust.server.language.tokens import Kind, Rule, Tokens, at, flattened, keys, replace, rewritten, sql
+
+_POWERS = ("^", "**")
+_SIGNS = ("-", "+")
+_BIGINT_DIGITS = 19
+
+# replace_type(value, a, b) casts a value that has the type of a to the type of b, and evaluates neither.
+_WIDEST = ("UBIGINT", "HUGEINT", "UHUGEINT", "BIGNUM")
+_AS_SEEN = reduce("replace_type({}, NULL::{}, NULL::DOUBLE)".format, _WIDEST, "$1")
+# $2 has the type of what is summed: only a sum of bigints stays wide.
 _SUM = (
-    "replace_type(replace_type($1, NULL::HUGEINT, "
-    f"coalesce(replace_type($2, NULL::BIGINT, NULL::HUGEINT), NULL::BIGINT)), NULL::HUGEINT, {_NUMERIC})"
+    "replace_type($1, NULL::HUGEINT, coalesce(replace_type($2, NULL::BIGINT, NULL::HUGEINT), NULL::BIGINT))"
 )
+_DATE_PART = "replace_type($1, NULL::BIGINT, NULL::DECIMAL(38, 0))"
+_ROUNDED = "coalesce($1, NULL::DECIMAL(1, 0))"
+# `//` takes no interval. Both branches must bind, and have one type, whichever of them runs.
+_OF_NUMBERS = "replace_type($1, NULL::INTERVAL, NULL::BIGINT) // $2"
+_OF_INTERVAL = f"replace_type($1 / $2, NULL::DOUBLE, {_OF_NUMBERS})"
+_OF_EITHER = f"if(typeof($1) = 'INTERVAL', {_OF_INTERVAL}, cast_to_type({_OF_NUMBERS}, {_OF_INTERVAL}))"
 
 
 def with_postgres_division(statement: Tokens) -> Tokens:
     """A statement that uses `//` itself is written for DuckDB, and is left alone."""
     words = set(keys(list(flattened(statement))))
-    return rewritten(statement, _RULES) if "/" in words and "//" not in words else statement
+    if "//" in words:
+        return statement
+    if "/" in words:
+        return rewritten(rewritten(statement, _OPERAND_RULES), {"/": _division})
+    is_stored = statement[0].key == "create" and object_of(statement) in ("table", "view")
+    return rewritten(statement, {"sum": _sum}) if is_stored else statement  # to be divided later
 
 
-def _division(tokens: Tokens, position: int) -> int | None:
-    factor = product = operand_start(tokens, position)
-    while at(tokens, product - 1).key in ("*", "%") and product > 1:
-        product = operand_start(tokens, product - 1)
-    end = position + 2
-    while at(tokens, end).key == ".":
-        end += 2
-    end += at(tokens, end).key == "(" and tokens[end - 1].kind is not Kind.GROUP
-    if _has_interval(tokens[product:end]):  # which `//` does not take
-        return None
-    tokens[position] = Token(Kind.SYMBOL, "//")
-    is_whole = at(tokens, end).key not in ("[", "over", "filter", "within")
-    if is_whole and at(tokens, position + 1).key not in ("case", *_RULES):
-        _widen(tokens, position + 1, end)
-    for start in (product, factor):
-        binds_tighter = start != factor and at(tokens, start - 1).key in ("//", "/", "^", "**")
-        follows_distinct_on = keys(tokens[start : start + 2]) == ["(", "("]
-        if opens_an_operand(tokens, start) and not (binds_tighter or follows_distinct_on):
-            return _widen(tokens, start, position) + 1
-    return None
+def _division(tokens: Tokens, position: int) -> int:
+    start, end = _dividend_start(tokens, position), _divisor_end(tokens, position + 1)
+    dividend, divisor = tokens[start:position], tokens[position + 1 : end]
+    may_be_interval = {"interval", "age"} & set(keys(list(flattened(dividend))))
+    form = _OF_EITHER if may_be_interval else "$1 // $2"
+    return replace(tokens, start, end, sql(form, _as_seen(dividend), _as_seen(divisor)))
 
 
-def _widen(tokens: Tokens, start: int, end: int) -> int:
-    """Clients see the widest integers, such as a stored sum, as numeric."""
-    operand = tokens[start:end]
-    has_column = any(token.name for token in flattened(operand))
-    return replace(tokens, start, end, sql(_WIDEST, operand) if has_column else operand)
+def _dividend_start(tokens: Tokens, end: int) -> int:
+    """It is the whole product before the slash."""
+    while True:
+        start = operand_start(tokens, end)
+        end = start - 1
+        while at(tokens, end).key in _SIGNS:
+            end -= 1
+        if end < 1 or tokens[end].key not in ("*", "%", "//", *_POWERS):
+            return start
 
 
-def _has_interval(tokens: Tokens) -> bool:
-    return any(
-        token.key in ("interval", "age")
-        or (at(tokens, position - 1).key not in _DATE_PARTS and _has_interval(token.items))
-        for position, token in enumerate(tokens)
+def _divisor_end(tokens: Tokens, start: int) -> int:
+    while at(tokens, start).key in _SIGNS:
+        start += 1
+    end = operand_end(tokens, start)
+    return _divisor_end(tokens, end + 1) if at(tokens, end).key in _POWERS else end
+
+
+def _as_seen(operand: Tokens) -> Tokens:
+    may_be_wide = any(
+        token.name or (token.kind is Kind.NUMBER and len(token.text) >= _BIGINT_DIGITS)
+        for token in flattened(operand)
     )
+    return sql(_AS_SEEN, operand) if may_be_wide else operand
+
+
+def _bracketed_case(tokens: Tokens, position: int) -> int | None:
+    """So that it is one operand."""
+    starts = (n for n in reversed(range(position)) if tokens[n].key == "case" and not _is_name(tokens, n))
+    if _is_name(tokens, position) or (start := next(starts, None)) is None:
+        return None
+    return replace(tokens, start, position + 1, sql("($1)", tokens[start : position + 1]))
 
 
 def _sum(tokens: Tokens, position: int) -> int | None:
-    if not _is_call(tokens, position):
+    is_pivoted = bool({"pivot", "for"} & set(keys(tokens)))  # PIVOT allows only one aggregate
+    if is_pivoted or not _is_call(tokens, position):
         return None
     end = position + 2
     for clause in ("filter", "over"):
         end += 2 * (at(tokens, end).key == clause)
-    is_pivoted = bool({"pivot", "for"} & set(keys(tokens)))  # PIVOT allows only one aggregate
-    summed = sql("NULL::BIGINT") if is_pivoted else sql("max $1", tokens[position + 1 : end])
+    summed = sql("max $1", tokens[position + 1 : end])
     return replace(tokens, position, end, sql(_SUM, tokens[position:end], summed))
 
 
-def _date_part(tokens: Tokens, position: int) -> int | None:
+def _retyped(form: str, tokens: Tokens, position: int) -> int | None:
     if not _is_call(tokens, position):
         return None
-    call = tokens[position : position + 2]
-    return replace(tokens, position, position + 2, sql(f"replace_type($1, NULL::BIGINT, {_NUMERIC})", call))
+    return replace(tokens, position, position + 2, sql(form, tokens[position : position + 2]))
+
+
+def _is_name(tokens: Tokens, position: int) -> bool:
+    """Of a column or an alias, however much it looks like a keyword."""
+    return tokens[position].kind is Kind.NAME or at(tokens, position - 1).key in (".", "as")
 
 
 def _is_call(tokens: Tokens, position: int) -> bool:
     return at(tokens, position + 1).key == "(" and at(tokens, position - 1).key not in (".", "as")
 
 
-_RULES: dict[str, Rule] = {"/": _division, "sum": _sum, **dict.fromkeys(_DATE_PARTS, _date_part)}
+_OPERAND_RULES: dict[str, Rule] = {
+    "end": _bracketed_case,
+    "sum": _sum,
+    **dict.fromkeys(("extract", "date_part"), partial(_retyped, _DATE_PART)),
+    **dict.fromkeys(("round", "trunc", "sign"), partial(_retyped, _ROUNDED)),
+}

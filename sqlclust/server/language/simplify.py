@@ -75,7 +75,7 @@ def _drop_qualifier(tokens: Tokens, position: int) -> int | None:
 def with_select_items(statement: Tokens, change: Callable[[Tokens], Tokens]) -> Tokens:
     """Changes each item of the select list that names the result's columns."""
     words = keys(statement)
-    if "select" not in words or words[0] not in ("select", "with"):
+    if "select" not in words or words[0] not in ("select", "with", "create"):
         return statement
     start = words.index("select") + 1
     end = next((n for n in range(start, len(words)) if words[n] in _ENDS_SELECT_LIST), len(words))

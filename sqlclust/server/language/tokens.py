@@ -230,34 +230,3 @@ def lone_string(tokens: Tokens) -> str | None:
     if len(tokens) == 1 and tokens[0].key == "(":
         return lone_string(tokens[0].items)
     return tokens[0].text if is_alone and tokens[0].kind is Kind.STRING else None
-
-
-_BEFORE_AN_OPERAND = {
-    *("select", "distinct", "from", "where", "having", "by", "on", "as", "and", "or", "not"),
-    *("case", "when", "then", "else", "in", "between", "is", "like"),
-}
-
-
-def operand_start(tokens: Tokens, end: int) -> int:
-    """Where the column, call or cast that ends just before `end` begins."""
-    start = end - 1
-    while start > 0:
-        if tokens[start - 1].key in (".", "::"):
-            start -= 2
-        elif _belongs_to(tokens[start], tokens[start - 1]):
-            start -= 1
-        else:
-            break
-    return max(start, 0)
-
-
-def opens_an_operand(tokens: Tokens, position: int) -> bool:
-    """Whether a whole operand surely begins here, unlike at the END of a CASE or in a type's name."""
-    before = at(tokens, position - 1)
-    return before.kind is Kind.SYMBOL or before.key in _BEFORE_AN_OPERAND
-
-
-def _belongs_to(token: Token, before: Token) -> bool:
-    if token.kind is Kind.GROUP:
-        return before.kind is Kind.GROUP or bool(before.name and before.key not in _BEFORE_AN_OPERAND)
-    return token.key in ("over", "filter") or before.key == "interval"
