@@ -1,5 +1,7 @@
 """Names and values as SQL text."""
 
+import re
+from collections.abc import Sequence
 from decimal import Context, Decimal
 from fractions import Fraction
 from math import floor
@@ -13,6 +15,17 @@ def quote_name(name: str) -> str:
 
 def quote_text(text: str) -> str:
     return " || chr(0) || ".join("'" + part.replace("'", "''") + "'" for part in text.split("\0"))
+
+
+def may_collate_alike(texts: Sequence[str]) -> bool:
+    """Whether some collation might take two of these distinct texts for equal.
+
+    A column's collation does not reach a function. In ASCII, one can ignore only case, blanks, punctuation
+    and control characters; beyond it, each language has equalities of its own.
+    """
+    if not all(map(str.isascii, texts)):
+        return len(texts) > 1
+    return len({re.sub("[^a-z0-9+<=>]", "", text.lower()) for text in texts}) < len(texts)
 
 
 def value_texts(values: pa.Array) -> list[str]:

@@ -90,6 +90,30 @@ def test_running_a_rule_gives_its_precision_and_recall(con, value):
         assert (precision, recall) == (hits / picked, hits / size)
 
 
+@pytest.mark.parametrize(
+    ("collation", "one", "other"),
+    [
+        ("nocase", "web", "WEB"),
+        ("noaccent", "cafe", "café"),
+        ("nfc", "\u00e9", "e\u0301"),
+        ("icu_noaccent", "ø", "o"),
+        ("de", "web", "web\x01"),
+        ("th", "e-mail", "email"),
+    ],
+)
+@pytest.mark.parametrize("value", ["word COLLATE {}", "[word COLLATE {}]", "word", "word::words"])
+def test_a_rule_selects_its_rows_under_any_collation(con, collation, one, other, value):
+    con.execute(f"CREATE TYPE words AS ENUM ('{one}', '{other}', 'p', 'q')")
+    con.execute(f"""CREATE TABLE u AS SELECT cluster, {value.format(collation)} AS channel
+        FROM (VALUES (1, '{one}'), (2, '{other}'), (2, 'p'), (2, NULL), (3, 'q')) v(cluster, word)""")
+    if "COLLATE" not in value:
+        con.execute(f"SET default_collation = {collation}")
+    rules = con.execute("FROM cluster_rules('u', 'channel')").fetchall()
+    assert [rule[2:] for rule in rules] == [(1, 1)] * 3
+    selected = [con.execute(f"SELECT cluster FROM u WHERE {rule[1]}").fetchall() for rule in rules]
+    assert selected == [[(1,)], [(2,)] * 3, [(3,)]]
+
+
 def test_rules_are_short_and_round(con):
     con.execute("""CREATE TABLE grid AS SELECT 1 + (a > 25)::INT + 2 * (b > 0.3)::INT AS cluster, *
         FROM (SELECT small, hash(id) % 97 / 10 + 30 * (id % 2) AS a,

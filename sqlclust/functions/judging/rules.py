@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from decimal import Decimal
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -10,7 +11,14 @@ from sqlclust.features.attributes import Attribute, read_attributes, stored_valu
 from sqlclust.features.clustering import read_clustering
 from sqlclust.features.column import Column
 from sqlclust.features.points import read_row_weights
-from sqlclust.features.sql_text import number_literal, quote_name, quote_text, round_number, value_texts
+from sqlclust.features.sql_text import (
+    may_collate_alike,
+    number_literal,
+    quote_name,
+    quote_text,
+    round_number,
+    value_texts,
+)
 from sqlclust.features.table import Table
 from sqlclust.functions.arguments import Arguments
 from sqlclust.functions.common import LABELS, PARTITION_BY, ROW_WEIGHTS, SOURCE
@@ -30,16 +38,24 @@ class _Operand:
         known = np.flatnonzero(~np.isnan(attribute.values))
         values = stored_values(table, attribute, known)
         self.codes = np.zeros(table.size, np.int64)
-        self.codes[known] = Column(name, values).categories[0] + 1
-        self.distinct = int(self.codes.max(initial=0))
+        codes, self._values = Column(name, values).categories
+        self.codes[known] = codes + 1
+        self.distinct = len(self._values)
         self._kind = values.type
-        scalars = attribute.column if position is None else attribute.column.elements[0]
+        self._scalars = scalars = attribute.column if position is None else attribute.column.elements[0]
         self._may_be_nan = (
             pa.types.is_floating(values.type) and np.isnan(scalars.numbers[~scalars.nulls]).any()
         )
         rows = np.zeros(self.distinct + 1, np.int64)
         rows[self.codes] = np.arange(table.size)
         self._text = lambda code: value_texts(stored_values(table, attribute, rows[code : code + 1]))[0]
+
+    @cached_property
+    def _exact_sql(self) -> str:
+        """Under any collation, this equals a category only where it has the same characters."""
+        if not may_collate_alike(value_texts(self._values)):
+            return self.sql
+        return self.sql + ("" if self._scalars.sql_type == "VARCHAR" else "::VARCHAR") + ' COLLATE "binary"'
 
     def bound(self, first: int, last: int) -> tuple[int, str]:
         """A literal that is above the codes before some code from `first` to `last`, and no others."""
@@ -61,7 +77,7 @@ class _Operand:
         values = [literal(self._text(code)) for code in codes if code]
         if not values:
             return f"{self.sql} IS NULL"
-        test = f"{self.sql} = {values[0]}" if len(values) == 1 else f"{self.sql} IN ({', '.join(values)})"
+        test = self._exact_sql + (f" = {values[0]}" if len(values) == 1 else f" IN ({', '.join(values)})")
         return f"({test} OR {self.sql} IS NULL)" if 0 in codes else test
 
 
