@@ -7,8 +7,9 @@ import numpy as np
 
 from sqlclust.features.labels import largest_first
 from sqlclust.features.table import Table
+from sqlclust.functions import catalogue
 from sqlclust.functions.arguments import Arguments
-from sqlclust.functions.declaration import Result
+from sqlclust.functions.declaration import Result, all_null
 from sqlclust.functions.flat.kmeans import distances_to_means, fit_kmeans
 from sqlclust.functions.large.condensing import condense_stream, usable_coords
 from sqlclust.functions.streaming import Plan
@@ -24,7 +25,7 @@ def plan_kmeans(args: Arguments) -> Plan:
 
     condensation = yield from condense_stream(args.with_values(points=_START_POINTS))
     if condensation is None:
-        return lambda chunk: {"cluster": np.full(chunk.size, -1), "distance": np.full(chunk.size, np.nan)}
+        return lambda chunk: all_null(catalogue()["kmeans"].columns, chunk.size)
     start = fit_kmeans(condensation.points, args)
     space = condensation.space
     # Units that keep every sum within an int64. No row lies further from its centre than `reach`.

@@ -10,9 +10,10 @@ import numpy as np
 from sqlclust.features.labels import largest_first
 from sqlclust.features.points import read_row_weights
 from sqlclust.features.table import Table
+from sqlclust.functions import catalogue
 from sqlclust.functions.arguments import Arguments
 from sqlclust.functions.consensus.inputs import given_weights, read_labels
-from sqlclust.functions.declaration import Result
+from sqlclust.functions.declaration import Result, all_null
 from sqlclust.functions.streaming import Plan
 from sqlclust.methods.condense.sample import Sample, Sampler
 from sqlclust.methods.consensus import iterative
@@ -132,7 +133,7 @@ def plan_voting(args: Arguments) -> Plan:
         yield rows
         sample = rows.total()
     if sample is None:
-        return lambda chunk: {"cluster": np.full(chunk.size, -1), "agreement": np.full(chunk.size, np.nan)}
+        return lambda chunk: all_null(catalogue()["consensus"].columns, chunk.size)
 
     votes = replace(ballots.blank, members=sample.rows.astype(np.int32), weights=sample.weights)
     if args.weights == "agreement" or (args.weights is None and args.method == "weighted_ivc"):

@@ -65,6 +65,36 @@ def test_few_distinct_rows_get_the_exact_clusters(con, options):
     )
 
 
+FAR_FROM_ZERO = [
+    "4000000000000000000 + d",
+    "-4000000000000000000 - d",
+    "18446744073709551615::UBIGINT - d::UBIGINT",
+    "(1::HUGEINT << 110) + d",
+    "123456789012345678901.5::DECIMAL(38, 3) + d * 0.001",
+    "make_timestamp_ns(1700000000000000000 + d)",
+]
+
+
+@pytest.mark.parametrize("value", FAR_FROM_ZERO)
+def test_values_that_doubles_blur_keep_their_differences(con, value):
+    rows = "SELECT range % 3 + 1 AS truth, truth * truth * 30 + range % 7 AS d FROM range(5000)"
+    con.execute(f"CREATE TABLE t AS SELECT truth, [0, 0] AS e, if(d > 30, {value}, NULL) AS x FROM ({rows})")
+    for call in (
+        "hclust_approx('t', 'e, x', k => 3)",
+        "hclust_approx('t', 'e, x', k => 3, points => 15, scale => 'minmax')",
+        "assign_clusters('t', 'e, x', 't', labels => 'truth')",
+    ):
+        found = con.execute(f"SELECT cluster, truth FROM {call} WHERE x IS NOT NULL").fetchnumpy()
+        assert adjusted_rand_score(*found.values()) == 1
+    assert con.execute("SELECT count(*) FROM condense('t', 'x')").fetchall() == [(20,)]
+
+
+def test_condensed_timestamps_are_seconds_since_1970(con):
+    con.execute("CREATE TABLE t AS SELECT make_timestamp_ns(17e17::BIGINT + range * 250000) x FROM range(3)")
+    seconds = con.execute("SELECT features[1] - 17e8 AS x FROM condense('t', 'x')").fetchnumpy()["x"]
+    assert seconds == pytest.approx([0, 25e-5, 50e-5], abs=1e-6)
+
+
 def test_a_folder_of_parquet_files(con, tmp_path):
     store_groups(con, 9000, 2)
     con.execute(f"COPY t TO '{tmp_path}/parts' (FORMAT parquet, PARTITION_BY truth)")

@@ -6,7 +6,7 @@ from sqlclust.features.matrix import CATEGORY_METRICS
 from sqlclust.features.table import Table
 from sqlclust.functions.arguments import Arguments
 from sqlclust.functions.common import CLUSTER, COLS, DISTANCE_OPTIONS, ROW_WEIGHTS, SCALE, SEED, SOURCE
-from sqlclust.functions.declaration import Function, Output, Parameter, Result, Shape
+from sqlclust.functions.declaration import Function, Output, Parameter, Result, Shape, all_null
 from sqlclust.functions.hierarchy.cutting import CUT_OPTIONS
 from sqlclust.functions.hierarchy.hclust import LINKAGE, check_hclust, label_rows
 from sqlclust.functions.kinds import Integer
@@ -22,7 +22,8 @@ def plan_condense(args: Arguments) -> Plan:
     if condensation is None:
         return lambda _: {"features": np.zeros((0, 1)), "weight": np.zeros(0)}
     points = condensation.points
-    return lambda _: {"features": points.space.unscale(points.coords * points.unit), "weight": points.weights}
+    features = condensation.origin + points.space.unscale(points.coords * points.unit)
+    return lambda _: {"features": features, "weight": points.weights}
 
 
 def check_approx(args: Arguments) -> None:
@@ -38,7 +39,7 @@ def plan_approx(args: Arguments) -> Plan:
 
     condensation = yield from condense_stream(args)
     if condensation is None:
-        return lambda chunk: {"cluster": np.full(chunk.size, -1)}
+        return lambda chunk: all_null([CLUSTER], chunk.size)
     by_cell = label_rows(condensation.points, args).astype(np.int32)
     space, router = condensation.space, condensation.router
 

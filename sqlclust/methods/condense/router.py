@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sqlclust.geometry.distance import squared_distance
 from sqlclust.runtime.arrays import Array, Floats, Ints
 from sqlclust.runtime.jit import inner, kernel, small_job
 
@@ -53,15 +54,6 @@ def _side(planes: Floats, node: int, rows: Floats, row: int) -> int:
     return 1 if along > 0 else 0
 
 
-@inner(forceinline=True, _nrt=False)
-def _squared(rows: Floats, row: int, others: Floats, other: int) -> float:
-    total = 0.0
-    for column in range(rows.shape[1]):
-        gap = rows[row, column] - others[other, column]
-        total += gap * gap
-    return total
-
-
 @kernel(_nrt=False)
 def _route(router: Router, rows: Floats, cells: Ints) -> None:
     anchors, radii, planes, children = router
@@ -78,7 +70,7 @@ def _route(router: Router, rows: Floats, cells: Ints) -> None:
                 descending = True
     for row in range(len(rows)):
         anchor = ~cells[row]
-        squared, reach, shell = _squared(rows, row, anchors, anchor), radii[anchor] * radii[anchor], 0
+        squared, reach, shell = squared_distance(rows, row, anchors, anchor), radii[anchor] * radii[anchor], 0
         while squared > reach and shell < SHELLS - 1:
             reach, shell = 4 * reach, shell + 1
         cells[row] = anchor * SHELLS + shell
@@ -127,7 +119,7 @@ def _grow(router: Router, order: Ints) -> None:
 def _farthest(anchors: Floats, order: Ints, start: int, stop: int, origin: int) -> int:
     best, farthest = origin, 0.0
     for position in range(start, stop):
-        squared = _squared(anchors, order[position], anchors, origin)
+        squared = squared_distance(anchors, order[position], anchors, origin)
         if squared > farthest:
             best, farthest = order[position], squared
     return best
@@ -179,9 +171,9 @@ def _set_radii(
     """Twice the spread within the two sides: the gap between them is no measure of either."""
     total = 0.0
     for position in range(start, stop):
-        total += _squared(anchors, order[position], means, 0 if position < middle else 1)
+        total += squared_distance(anchors, order[position], means, 0 if position < middle else 1)
     if total == 0:
-        total = _squared(means, 0, means, 1) / 8
+        total = squared_distance(means, 0, means, 1) / 8
     for position in range(start, stop):
         radii[order[position]] = (
             2 * math.sqrt(total / (stop - start)) if total > 0 else radii[order[position]]

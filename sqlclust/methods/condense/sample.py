@@ -1,5 +1,6 @@
 """A sample of distinct rows: those with the least hashes, so that neither order nor chunking matters."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,7 @@ class Sample(NamedTuple):
     seen: int  # rows in the stream
     heaviest: float  # the largest weight of any of them
     box: Floats  # their least and their greatest value in each column
+    stored: list[Array]  # further values of the sampled rows
 
 
 class Sampler:
@@ -29,15 +31,26 @@ class Sampler:
         self._held = 0
         self._threshold = np.uint64(2**64 - 1)
 
-    def candidates(self, rows: Floats, weights: Floats) -> Sample:
+    def candidates(
+        self,
+        rows: Floats,
+        weights: Floats,
+        stored: Sequence[Array] = (),
+        salts: Sequence[tuple[int, Array]] = (),
+    ) -> Sample:
+        """A salt is a column's place and a uint64 for each row. It parts rows whose doubles are equal."""
         hashes = np.empty(len(rows), np.uint64)
         box = np.repeat(rows[:1], 2, axis=0)
         with small_job(5 * rows.size):
             _widen(box, rows)
-            _hash_rows((rows + 0.0).view(np.uint64), self._seed, hashes)  # + 0.0 makes -0.0 equal 0.0
+            bits = (rows + 0.0).view(np.uint64)  # + 0.0 makes -0.0 equal 0.0
+            for column, salt in salts:
+                bits[:, column] += salt * _MIX[0]
+            _hash_rows(bits, self._seed, hashes)
         kept = np.flatnonzero(hashes <= self._threshold)
         short = weights[kept].astype(np.float32).astype(np.float64)  # few digits, so that sums are exact
-        return Sample(hashes[kept], rows[kept], short, len(rows), weights.max(), box)
+        stored = [values[kept] for values in stored]
+        return Sample(hashes[kept], rows[kept], short, len(rows), weights.max(), box, stored)
 
     def absorb(self, part: Sample) -> None:
         self._parts.append(part)
@@ -48,14 +61,15 @@ class Sampler:
     def total(self) -> Sample | None:
         if not self._parts:
             return None
-        hashes, rows, weights, seen, heaviest, boxes = zip(*self._parts, strict=True)
+        hashes, rows, weights, seen, heaviest, boxes, stored = zip(*self._parts, strict=True)
         least, first, inverse = np.unique(np.concatenate(hashes), return_index=True, return_inverse=True)
         kept = slice(self._size)
         counts = np.bincount(inverse, np.concatenate(weights)).astype(np.float64)
         box = np.sort(np.concatenate(boxes), axis=0)[[0, -1]]
-        sample = Sample(
-            least[kept], np.concatenate(rows)[first[kept]], counts[kept], sum(seen), max(heaviest), box
+        chosen, *further = (
+            np.concatenate(parts)[first[kept]] for parts in (rows, *zip(*stored, strict=True))
         )
+        sample = Sample(least[kept], chosen, counts[kept], sum(seen), max(heaviest), box, further)
         self._parts, self._held = [sample], len(sample.hashes)
         if len(least) >= self._size:
             self._threshold = least[self._size - 1]

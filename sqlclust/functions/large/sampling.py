@@ -1,0 +1,113 @@
+"""The pass that draws distinct rows from a stream. With them, any later chunk can be placed in one space."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from sqlclust.features.arrow import values_of
+from sqlclust.features.column import Column
+from sqlclust.features.matrix import Encoding, plan_encodings
+from sqlclust.features.points import FeatureRows, Points, points_from, read_features
+from sqlclust.features.table import Table
+from sqlclust.functions.arguments import Arguments
+from sqlclust.functions.common import measure_of
+from sqlclust.runtime.arrays import Floats
+from sqlclust.runtime.errors import SqlclustError
+
+if TYPE_CHECKING:
+    from sqlclust.methods.condense.sample import Sample
+
+_LONG = 2**52  # from here on, two stored integers may round to one double
+
+
+class Drawn(NamedTuple):
+    sample: "Sample"
+    encodings: list[Encoding]
+    # The Arrow and SQL type of each column whose stored integers the sample holds, by its place in `cols`.
+    # Doubles may blur them, and only the whole sample shows which origin avoids that.
+    types: dict[int, tuple[pa.DataType, str]]
+
+
+class Anchors(NamedTuple):
+    points: Points
+    origin: Floats  # what each feature is counted from
+    sample: "Sample"
+
+
+class SampleTally:
+    def __init__(self, args: Arguments) -> None:
+        from sqlclust.methods.condense.sample import Sampler
+
+        self._args, self._measure = args, measure_of(args)
+        self._sampler = Sampler(args.points, args.seed)
+        self._encodings: list[Encoding] = []
+        self._types: dict[int, tuple[pa.DataType, str]] = {}
+
+    def summarise(self, chunk: Table) -> Drawn | None:
+        columns = [chunk.columns[name] for name in self._args.cols]
+        encodings = plan_encodings(chunk, self._args.cols, self._measure.name, may_shift=False)
+        if any(column.nulls.all() for column in columns):
+            return None  # no usable row, and a list column's length is unknown
+        raw, is_usable, weights, _ = read_features(chunk, encodings, self._measure, self._args.row_weights)
+        if not len(raw):
+            return None
+        usable = slice(None) if len(raw) == chunk.size else is_usable
+        types, stored, salts = {}, [], []
+        for place, column in enumerate(columns):
+            if self._measure.uses_differences and column._exact:
+                types[place] = (column.array.type, column.sql_type)
+                stored.append(chunk.pick(values_of(column.array, f"V{column.array.type.byte_width}"))[usable])
+                integers = chunk.pick(column._exact[0])[usable]
+                if max(-int(integers.min()), int(integers.max())) > _LONG:
+                    is_long = (integers > _LONG) | (integers < -_LONG)
+                    salts.append((place, np.where(is_long, integers % (2**61 - 1), 0).astype(np.uint64)))
+        weights = np.ones(len(raw)) if weights is None else weights[usable]
+        return Drawn(self._sampler.candidates(raw, weights, stored, salts), encodings, types)
+
+    def absorb(self, summary: Drawn | None) -> None:
+        if summary is None:
+            return
+        for one, other in zip(self._encodings, summary.encodings, strict=False):
+            if one != other:
+                raise SqlclustError(
+                    f"column '{one.name}' holds lists of {one.width} and of {other.width} values. "
+                    "All must have one length."
+                )
+        sample, self._encodings, self._types = summary
+        self._sampler.absorb(sample)
+
+    def total(self) -> Drawn | None:
+        sample = self._sampler.total()
+        return None if sample is None else Drawn(sample, self._encodings, self._types)
+
+    def anchors(self, most: int) -> Anchors | None:
+        """Every distinct row if they fit in the sample, and otherwise `most` of them."""
+        if (drawn := self.total()) is None:
+            return None
+        sample, encodings, origin = _counted_from_origins(drawn)
+        rows, weights = sample.rows, sample.weights
+        if len(rows) > self._args.points:
+            rows, weights = rows[:most], weights[:most].copy()
+            if self._measure.needs_statistics:  # so that scaling knows each column's true range
+                rows[-2:], weights[-2:] = sample.box, weights.mean() * most / sample.seen
+        features = FeatureRows(rows, np.ones(len(rows), np.bool_), weights, encodings)
+        points = points_from(features, self._measure)
+        return Anchors(points, origin, sample) if len(points) else None
+
+
+def _counted_from_origins(drawn: Drawn) -> tuple["Sample", list[Encoding], Floats]:
+    """The sample as exact functions would read its rows, the encodings that do so, and their origins."""
+    sample, encodings = drawn.sample, list(drawn.encodings)
+    rows, box, origin = sample.rows.copy(), sample.box.copy(), np.zeros(sample.rows.shape[1])
+    for (place, (kind, sql_type)), stored in zip(drawn.types.items(), sample.stored, strict=True):
+        column = Column("", pa.Array.from_buffers(kind, len(stored), [None, pa.py_buffer(stored)]), sql_type)
+        if column.origin:
+            feature = sum(encoding.width for encoding in encodings[:place])
+            blurred, exact = column.numbers, column.numbers_from(column.origin)
+            ends = [exact.argmin(), exact.argmax()]
+            rows[:, feature], box[:, feature] = exact, box[:, feature] - blurred[ends] + exact[ends]
+            origin[feature] = blurred[np.abs(exact).argmin()]
+            encodings[place] = replace(encodings[place], origin=column.origin)
+    return sample._replace(rows=rows, box=box), encodings, origin
