@@ -5,6 +5,7 @@ for more than a sweeping one.
 """
 
 from functools import partial
+from itertools import combinations
 
 import numpy as np
 
@@ -37,10 +38,10 @@ def blend(votes: Votes, k: int, seed: int) -> Ints:
     fine = strengths * np.where(counts >= np.median(counts), 1, 1e-9)[votes.column_of]
     cuts = _candidates(sample, k, seed, strengths, bipartite_spectrum(votes, strengths, 3 * k))
     cuts.append(_cut_past_strays(sample, k, fine))
-    chosen = int(np.argmax([_support(cut, cuts, sample.weights) for cut in cuts]))
+    chosen = _best_supported(cuts, sample.weights)
 
-    tables = [sample.counts(cut, k) for cut in cuts]
-    leaks = np.array([_leak(sample, fine, table) + _leak(sample, strengths, table) for table in tables])
+    tables = np.array([sample.counts(cut, k) for cut in cuts])
+    leaks = _leaks(sample, fine, tables) + _leaks(sample, strengths, tables)
     if leaks.min() < _CLEANER * leaks[chosen]:  # a real gap outweighs any majority
         chosen = int(leaks.argmin())
 
@@ -76,21 +77,24 @@ def _cut_past_strays(votes: Votes, k: int, strengths: Floats) -> Ints:
     return np.where(labels < 0, votes.best(strengths[:, None] * votes.counts(labels, k))[0], labels)
 
 
-def _support(cut: Ints, cuts: list[Ints], weights: Floats) -> float:
-    return round(sum(normalized_mutual_information(contingency(cut, other, weights)) for other in cuts), 9)
+def _best_supported(cuts: list[Ints], weights: Floats) -> int:
+    support = np.zeros(len(cuts))
+    for one, other in combinations(range(len(cuts)), 2):
+        support[[one, other]] += normalized_mutual_information(contingency(cuts[one], cuts[other], weights))
+    return int(support.round(9).argmax())
 
 
 def _within_and_volume(votes: Votes, strengths: Floats, counts: Floats) -> tuple[Floats, Floats]:
     ties = strengths[:, None] * counts
-    return (ties * counts).sum(axis=0), (ties * votes.sizes[:, None]).sum(axis=0)
+    return (ties * counts).sum(axis=-2), (ties * votes.sizes[:, None]).sum(axis=-2)
 
 
-def _leak(votes: Votes, strengths: Floats, counts: Floats) -> float:
-    """The normalized cut: for each cluster, the share of its ties that lead out of it."""
-    within, volume = _within_and_volume(votes, strengths, counts)
-    if not volume.all():
-        return np.inf
-    return float((1 - within / volume).sum() + _IMBALANCE * volume.mean() / volume.min())
+def _leaks(votes: Votes, strengths: Floats, tables: Floats) -> Floats:
+    """Each table's normalized cut: for each cluster, the share of its ties that lead out of it."""
+    within, volume = _within_and_volume(votes, strengths, tables)
+    least = volume.min(axis=1)
+    leaks = (1 - shares(within, volume)).sum(axis=1) + _IMBALANCE * shares(volume.mean(axis=1), least)
+    return np.where(least > 0, leaks, np.inf)
 
 
 def _cut_scores(votes: Votes, counts: Floats, strengths: Floats) -> Floats:

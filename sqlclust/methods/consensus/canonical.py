@@ -10,6 +10,7 @@ from sqlclust.methods.consensus.votes import Votes
 from sqlclust.runtime.arrays import Array, Floats, Ints
 
 _ROUNDS = 2
+_SMALL_ROWS, _SMALL_CLUSTERS = 200, 200
 
 
 def canonical(codes: Array, weights: Floats, column_weights: Floats) -> tuple[Votes, Ints, Ints]:
@@ -19,7 +20,8 @@ def canonical(codes: Array, weights: Floats, column_weights: Floats) -> tuple[Vo
     """
     offsets = np.append(0, np.cumsum(codes.max(axis=0) + 1))
     members = np.where(codes < 0, codes, codes + offsets[:-1].astype(np.int32))
-    given = Votes(members, offsets, weights, column_weights / column_weights.max())
+    is_small = len(codes) <= _SMALL_ROWS and offsets[-1] <= _SMALL_CLUSTERS
+    given = Votes(members, offsets, weights, column_weights / column_weights.max(), is_small)
 
     # A base cluster is known by its rows, and a row by its base clusters.
     row_marks, cluster_marks = _mixed(weights.view(np.uint64)), _mixed(given.say.view(np.uint64))
@@ -36,7 +38,7 @@ def canonical(codes: Array, weights: Floats, column_weights: Floats) -> tuple[Vo
         lambda block: number.take(members.take(rows[block], axis=0)[:, columns], out=renumbered[block])
     )
     offsets = np.append(0, np.cumsum(np.diff(offsets)[columns]))
-    return Votes(renumbered, offsets, weights[rows], given.column_weights[columns]), rows, columns
+    return Votes(renumbered, offsets, weights[rows], given.column_weights[columns], is_small), rows, columns
 
 
 def _marks_of_rows(votes: Votes, row_marks: Array) -> Array:

@@ -3,10 +3,10 @@
 from collections.abc import Callable
 
 import numpy as np
-from scipy.sparse.csgraph import connected_components
 
 from sqlclust.methods.consensus import aggregation, graphs, iterative, relabelling, trees
 from sqlclust.methods.consensus.blend import blend
+from sqlclust.methods.consensus.matrices import parts_of
 from sqlclust.methods.consensus.mixture import mixture
 from sqlclust.methods.consensus.votes import Votes, consecutive
 from sqlclust.methods.consensus.weighting import reliability
@@ -53,8 +53,7 @@ def combine(votes: Votes, method: str, k: int | None, seed: int = 0, linkage: in
         return consecutive(_WITH_OWN_RULE[method](votes, k))
     if k is None and votes.clusters == votes.columns:
         # No clustering parts any two rows, and the rules below would split them by their abstentions.
-        part_of = connected_components(votes.overlaps, directed=False)[1]
-        return consecutive(part_of[votes.members.max(axis=1)])
+        return consecutive(parts_of(votes.overlaps)[votes.members.max(axis=1)])
     if method == "eac":
         return trees.eac(votes, k, linkage)
     if k is None:

@@ -1,12 +1,12 @@
 """Spectral cuts of graphs on the base clusters: HBGF, LWGP and MCLA. All are linear in the rows."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy import linalg, sparse
-from scipy.sparse.csgraph import connected_components
 
 from sqlclust.methods.consensus.iterative import refilled
+from sqlclust.methods.consensus.matrices import Matrix, as_dense, cells_of, parts_of, scaled
 from sqlclust.methods.consensus.sample import sample_of
 from sqlclust.methods.consensus.votes import Votes, consecutive, membership, shares
 from sqlclust.methods.flat.kmeans import kmeans
@@ -24,8 +24,7 @@ class Spectrum(NamedTuple):
 
 def bipartite_spectrum(votes: Votes, strengths: Floats, count: int) -> Spectrum:
     """Of a random walk between rows and their base clusters, over edges of these strengths."""
-    edges = sparse.diags_array(strengths)
-    graph = edges @ votes.gram(votes.weights / votes.row_sums(strengths)) @ edges
+    graph = scaled(votes.gram(votes.weights / votes.row_sums(strengths)), strengths)
     values, vectors = leading_eigenvectors(graph, count)
     return Spectrum(values, strengths[:, None] * vectors)
 
@@ -45,9 +44,10 @@ def bipartite_cut(votes: Votes, strengths: Floats, k: int, seed: int) -> Ints:
 
 def mcla(votes: Votes, k: int, seed: int) -> Ints:
     """Group the base clusters by their Jaccard similarity; a row joins the group that holds it most."""
-    graph = votes.overlaps.tocoo(copy=True)
-    graph.data /= votes.sizes[graph.row] + votes.sizes[graph.col] - graph.data
-    graph.data *= votes.say[graph.row] * votes.say[graph.col]
+    one, other, both = cells_of(votes.overlaps)
+    jaccard = both / (votes.sizes[one] + votes.sizes[other] - both)
+    graph = sparse.coo_array((jaccard * (votes.say[one] * votes.say[other]), (one, other)))
+    graph = graph.toarray() if votes.is_small else graph
     groups = consecutive(kmeans(directions(leading_eigenvectors(graph, k)[1]), votes.say, k, seed).labels)
     table = membership(groups, votes.say)
     return votes.best(table / table.sum(axis=0))[0]
@@ -58,7 +58,7 @@ def directions(places: Floats) -> Floats:
     return shares(places, np.sqrt(np.einsum("ij,ij->i", places, places))[:, None]).round(12)
 
 
-def leading_eigenvectors(graph: Any, count: int) -> tuple[Floats, Floats]:
+def leading_eigenvectors(graph: Matrix, count: int) -> tuple[Floats, Floats]:
     """Up to `count` positive eigenvalues of the random walk on a symmetric graph, and their vectors.
 
     Each connected part is solved alone: they all have the eigenvalue 1, and solvers lose repeated ones.
@@ -70,9 +70,9 @@ def leading_eigenvectors(graph: Any, count: int) -> tuple[Floats, Floats]:
         f"placing {len(degrees):,} labels in {count:,} dimensions",
         "Lower maxclust.",
     )
-    scale = sparse.diags_array(degrees**-0.5)
-    graph = (scale @ graph @ scale).tocsr()
-    part_of = connected_components(graph, directed=False)[1]
+    scale = degrees**-0.5
+    graph = scaled(graph, scale)
+    part_of = parts_of(graph)
     heaviest = np.argsort(-np.bincount(part_of, degrees), kind="stable")[:count]
     found = []
     for part in heaviest:
@@ -86,16 +86,16 @@ def leading_eigenvectors(graph: Any, count: int) -> tuple[Floats, Floats]:
     table = np.zeros((len(degrees), len(found)))
     for column, (_, nodes, vector) in enumerate(found):
         table[nodes, column] = vector
-    return np.array([value for value, _, _ in found]), scale @ table
+    return np.array([value for value, _, _ in found]), scale[:, None] * table
 
 
-def _largest(matrix: Any, count: int) -> tuple[Floats, Floats]:
+def _largest(matrix: Matrix, count: int) -> tuple[Floats, Floats]:
     """By rising eigenvalue."""
     from scipy.sparse.linalg import LinearOperator, eigsh
 
     nodes = matrix.shape[0]
     if nodes <= max(_DENSE_NODES, 8 * count):
-        values, vectors = linalg.eigh(matrix.toarray(), driver="evd")
+        values, vectors = linalg.eigh(as_dense(matrix), driver="evd", check_finite=False)
         return values[-count:], vectors[:, -count:]
 
     def times(vector: Floats) -> Floats:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from sqlclust.methods.consensus.matrices import cells_of
 from sqlclust.methods.consensus.votes import Votes, consecutive, membership, shares
 from sqlclust.methods.consensus.weighting import mutual_agreement
 from sqlclust.methods.quality.agreement import contingency
@@ -34,10 +35,10 @@ def _ballot(votes: Votes, k: int, cumulative: bool) -> Floats:
         checkpoint("matching labels")
         own = np.arange(*votes.offsets[column : column + 2])
         voters = (label_of >= 0) & (cumulative | (votes.column_of == order[0]))
-        cells = votes.overlaps[own].tocoo()
-        known = np.where(voters, label_of, -1)[cells.col]
+        cells = cells_of(votes.overlaps[own])
+        known = np.where(voters, label_of, -1)[cells.column]
         label_of[own] = best_partners(
-            contingency(cells.row, known, cells.data * votes.say[cells.col]), len(own)
+            contingency(cells.row, known, cells.value * votes.say[cells.column]), len(own)
         )
         unmatched = own[label_of[own] < 0]
         label_of[unmatched] = label_of.max() + 1 + np.arange(len(unmatched))

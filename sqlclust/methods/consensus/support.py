@@ -5,7 +5,9 @@ import numpy as np
 from sqlclust.methods.consensus.votes import Votes
 from sqlclust.methods.quality.agreement import contingency
 from sqlclust.runtime.arrays import Bools, Floats, Ints
-from sqlclust.runtime.parallel import map_parallel
+from sqlclust.runtime.parallel import run_blocks
+
+_LABELS_AT_ONCE = 1 << 16
 
 
 def agreement(votes: Votes, labels: Ints) -> Floats:
@@ -16,18 +18,21 @@ def agreement(votes: Votes, labels: Ints) -> Floats:
     """
     k = int(labels.max()) + 1
 
-    def backed_by(column: int) -> Bools:
-        own = votes.labels(column)
-        cells = contingency(own, labels, votes.weights)
-        of_label, of_cluster = np.zeros(len(cells.a_totals)), np.ones(k) + 1e-9
+    def backs_of(first: int, stop: int) -> Bools:
+        """By clustering and row."""
+        own = np.subtract(votes.members[:, first:stop].T, votes.offsets[first], order="C")
+        cells = contingency(own.ravel(), np.tile(labels, len(own)), np.tile(votes.weights, len(own)))
+        cluster = (votes.column_of[cells.a + votes.offsets[first]] - first) * k + cells.b
+        of_label, of_cluster = np.zeros(len(cells.a_totals)), np.full(len(own) * k, 1 + 1e-9)
         np.maximum.at(of_label, cells.a, cells.counts)
-        np.maximum.at(of_cluster, cells.b, cells.counts)
-        backs = cells.counts >= np.minimum(of_label[cells.a], of_cluster[cells.b])
+        np.maximum.at(of_cluster, cluster, cells.counts)
+        backs = cells.counts >= np.minimum(of_label[cells.a], of_cluster[cluster])
         return np.isin(own * k + labels, (cells.a * k + cells.b)[backs])
 
-    backing = np.zeros(len(votes))
-    for weight, backed in zip(
-        votes.column_weights, map_parallel(backed_by, range(votes.columns)), strict=True
-    ):
-        backing += weight * backed
-    return backing / votes.cast
+    backed = np.concatenate(run_blocks(backs_of, votes.columns, 1 + _LABELS_AT_ONCE // len(votes)))
+    # Both sums take their terms in one order, so that a row that all back has exactly 1.
+    backing, cast = (
+        np.einsum("ij,i->j", flags, votes.column_weights)
+        for flags in (backed, np.greater_equal(votes.members.T, 0, order="C"))
+    )
+    return np.asarray(backing / cast)

@@ -10,6 +10,7 @@ from sqlclust.methods.consensus.coassociation import (
     nearest_rows,
 )
 from sqlclust.methods.consensus.iterative import label_shares
+from sqlclust.methods.consensus.matrices import Matrix, as_dense, weighted_gram
 from sqlclust.methods.consensus.votes import Votes, consecutive
 from sqlclust.methods.consensus.weighting import reliability
 from sqlclust.methods.hierarchy.build import build_tree
@@ -60,9 +61,9 @@ def longest_lived(heights: Floats) -> int:
     return 2 + int((lifetimes >= lifetimes.max() - _ROUNDING).argmax()) if len(heights) else 1
 
 
-def similarities(rows: sparse.csr_array, strengths: Floats) -> Floats:
+def similarities(rows: Matrix, strengths: Floats) -> Floats:
     """The co-association of a few rows of H, or of means of them, with base clusters of these strengths."""
-    return np.asarray((rows @ sparse.diags_array(strengths) @ rows.T).toarray())
+    return as_dense(weighted_gram(rows.T, strengths))
 
 
 def average_cut(similarity: Floats, weights: Floats, k: int) -> Ints:

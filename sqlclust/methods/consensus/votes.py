@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 import numpy as np
 from scipy import sparse
 
+from sqlclust.methods.consensus.matrices import Matrix, weighted_gram
 from sqlclust.methods.quality.totals import totals_by
 from sqlclust.runtime.arrays import Array, Floats, Ints
 from sqlclust.runtime.job import checkpoint
@@ -31,6 +32,7 @@ class Votes:
     offsets: Ints  # clustering m has the base clusters offsets[m]..offsets[m + 1]
     weights: Floats  # of the rows
     column_weights: Floats  # positive; all 1 when equal, so that scores are whole numbers and ties exact
+    is_small: bool = False  # then H and the matrices made from it are dense
 
     def __len__(self) -> int:
         return len(self.weights)
@@ -63,8 +65,8 @@ class Votes:
         return self.row_sums(self.say)
 
     @cached_property
-    def overlaps(self) -> Any:
-        """All contingency tables in one sparse matrix: the weight of the rows in each two base clusters."""
+    def overlaps(self) -> Matrix:
+        """All contingency tables in one matrix: the weight of the rows in each two base clusters."""
         return self.gram(self.weights)
 
     def labels(self, column: int) -> Ints:
@@ -73,9 +75,11 @@ class Votes:
 
     def take(self, rows: Ints, weights: Floats | None = None) -> "Votes":
         weights = self.weights[rows] if weights is None else weights
-        return Votes(self.members[rows], self.offsets, weights, self.column_weights)
+        return Votes(self.members[rows], self.offsets, weights, self.column_weights, self.is_small)
 
-    def one_hot(self, rows: slice = slice(None), dtype: Any = np.float64) -> Any:
+    def one_hot(self, rows: slice = slice(None), dtype: Any = np.float64) -> Matrix:
+        if self.is_small:
+            return self._dense[rows].astype(dtype, copy=False)
         members = self.members[rows]
         starts = np.arange(len(members) + 1, dtype=np.int32) * self.columns
         if members.min(initial=0) < 0:
@@ -86,11 +90,14 @@ class Votes:
 
     def in_blocks(self, work: Callable[[slice], R], width: int = 1) -> list[R]:
         """`work` on runs of rows short enough for `width` numbers a row to stay in the cache."""
-        return run_blocks(lambda start, stop: work(slice(start, stop)), len(self), self._block(width))
+        if len(self) <= (block := self._block(width)):
+            return [work(slice(None))]
+        return run_blocks(lambda start, stop: work(slice(start, stop)), len(self), block)
 
     def summed(self, work: Callable[[slice], Any], width: int = 1) -> Any:
         """The sum of `in_blocks`, without holding every term, and the same on any number of threads."""
-        block = self._block(width)
+        if len(self) <= (block := self._block(width)):
+            return work(slice(None))
 
         def partial_sum(first: int) -> Any:
             total = work(slice(first, first + block))
@@ -110,17 +117,12 @@ class Votes:
         """H' @ the rows' values."""
         return np.asarray(self.summed(lambda rows: self.one_hot(rows).T @ values(rows), width))
 
-    def gram(self, row_weights: Floats) -> Any:
+    def gram(self, row_weights: Floats) -> Matrix:
         """H' diag(row_weights) H."""
         counts = np.diff(self.offsets)
         cells = np.minimum(counts * counts[:, None], len(self)).sum()
         require_memory(64 * cells, f"comparing {self.clusters:,} labels with each other", _FEWER_LABELS)
-
-        def of_block(rows: slice) -> Any:
-            plain = self.one_hot(rows)
-            return plain.T.tocsr() @ (sparse.diags_array(row_weights[rows]) @ plain)
-
-        return self.summed(of_block)
+        return self.summed(lambda rows: weighted_gram(self.one_hot(rows), row_weights[rows]))
 
     def counts(self, labels: Ints, k: int) -> Floats:
         """The table of the weight of rows in each base cluster and each of k clusters; -1 is in none."""
@@ -170,6 +172,12 @@ class Votes:
             f"comparing {self.clusters:,} labels with {k:,} clusters",
             f"{_FEWER_LABELS} Or ask for fewer clusters.",
         )
+
+    @cached_property
+    def _dense(self) -> Floats:
+        matrix = np.zeros((len(self), self.clusters + 1))
+        matrix[np.arange(len(self))[:, None], self.members] = 1
+        return matrix[:, :-1]
 
     def _block(self, width: int) -> int:
         return max(16, _CELLS_AT_ONCE // max(width, self.columns))

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from sqlclust.methods.consensus.matrices import cells_of
 from sqlclust.methods.consensus.votes import Votes, shares
 from sqlclust.methods.quality.agreement import Contingency, normalized_mutual_information
 from sqlclust.methods.quality.totals import totals_by
@@ -16,26 +17,26 @@ _LEAST_WEIGHT = 1e-6  # a rule silences no clustering, since some row may have n
 
 def reliability(votes: Votes) -> Floats:
     """Huang, Wang and Lai's ECI: 1 for a base cluster that no clustering splits, less the more they do."""
-    cells = votes.overlaps.tocoo()
-    column = votes.column_of[cells.col]
+    cells = cells_of(votes.overlaps)
+    column = votes.column_of[cells.column]
     table_row = cells.row.astype(np.int64) * votes.columns + column
-    share = cells.data / totals_by(table_row, cells.data)[table_row]
+    share = cells.value / totals_by(table_row, cells.value)[table_row]
     entropy = totals_by(cells.row, -votes.column_weights[column] * share * np.log2(share), votes.clusters)
     return np.exp(-entropy / (_THETA * votes.column_weights.sum()))
 
 
 def mutual_agreement(votes: Votes) -> Floats:
     """Each clustering's mean NMI with the others, on the rows that both label."""
-    cells = votes.overlaps.tocoo()
-    first, second = votes.column_of[cells.row], votes.column_of[cells.col]
+    cells = cells_of(votes.overlaps)
+    first, second = votes.column_of[cells.row], votes.column_of[cells.column]
     pair = first * votes.columns + second
     order = np.flatnonzero(first < second)
     order = order[np.argsort(pair[order], kind="stable")]
     totals, rows = np.zeros((2, votes.columns))
     for table in np.split(order, np.flatnonzero(np.diff(pair[order])) + 1) if len(order) else ():
         checkpoint()
-        both, counts = [first[table[0]], second[table[0]]], cells.data[table]
-        a, b = cells.row[table] - votes.offsets[both[0]], cells.col[table] - votes.offsets[both[1]]
+        both, counts = [first[table[0]], second[table[0]]], cells.value[table]
+        a, b = cells.row[table] - votes.offsets[both[0]], cells.column[table] - votes.offsets[both[1]]
         score = normalized_mutual_information(
             Contingency(a, b, counts, totals_by(a, counts), totals_by(b, counts))
         )
