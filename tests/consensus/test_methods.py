@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.cluster.hierarchy import fcluster, linkage
@@ -5,8 +7,9 @@ from scipy.spatial.distance import squareform
 from sklearn.metrics import adjusted_rand_score
 
 from sqlclust.functions.consensus.combining import EXACT, RANDOMISED
-from sqlclust.methods.consensus import graphs, iterative
+from sqlclust.methods.consensus import graphs
 from sqlclust.methods.consensus.canonical import canonical
+from sqlclust.methods.consensus.combine import combine
 from sqlclust.methods.consensus.sample import sample_of
 from sqlclust.methods.consensus.trees import longest_lived
 from tests.consensus.references import (
@@ -154,14 +157,15 @@ def test_ipc_rows_have_most_in_common_with_their_cluster(con):
     assert np.array_equal(means.argmax(axis=1), found)
 
 
-def test_voting_passes_on_parts_add_up():
-    votes = votes_of(planted(200, 5, 3, noise=0.5)[1])
-    table, parts = votes.like(np.arange(3)), np.array_split(np.arange(len(votes)), 2)
-    passes = [iterative.voting_pass(votes.take(rows), table, np.full(len(rows), -1)) for rows in parts]
-    labels = np.concatenate([labels for labels, _, _ in passes])
-    one_hot = votes.one_hot().toarray()
-    assert np.array_equal(labels, (one_hot @ table).argmax(axis=1))
-    assert np.array_equal(passes[0][2] + passes[1][2], (one_hot.T * votes.weights) @ np.eye(3)[labels])
+@each_method
+def test_dense_matrices_give_what_sparse_ones_do(method):
+    votes = votes_of(planted(60, 9, 4, noise=0.4, missing=0.1)[1])
+    votes = replace(votes, column_weights=UNEVEN[:9])
+    assert votes.is_small
+    dense, sparse = (
+        combine(each, method.replace("ipc", "ipvc"), 4) for each in (votes, replace(votes, is_small=False))
+    )
+    assert adjusted_rand_score(dense, sparse) == 1
 
 
 def test_spectrum_of_a_large_graph_in_two_parts():

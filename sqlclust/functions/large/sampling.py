@@ -4,16 +4,14 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-import pyarrow as pa
 
-from sqlclust.features.arrow import values_of
-from sqlclust.features.column import Column
 from sqlclust.features.matrix import Encoding, plan_encodings
+from sqlclust.features.origins import difference, origin_for
 from sqlclust.features.points import FeatureRows, Points, points_from, read_features
 from sqlclust.features.table import Table
 from sqlclust.functions.arguments import Arguments
 from sqlclust.functions.common import measure_of
-from sqlclust.runtime.arrays import Floats
+from sqlclust.runtime.arrays import Array, Floats
 from sqlclust.runtime.errors import SqlclustError
 
 if TYPE_CHECKING:
@@ -25,9 +23,9 @@ _LONG = 2**52  # from here on, two stored integers may round to one double
 class Drawn(NamedTuple):
     sample: "Sample"
     encodings: list[Encoding]
-    # The Arrow and SQL type of each column whose stored integers the sample holds, by its place in `cols`.
-    # Doubles may blur them, and only the whole sample shows which origin avoids that.
-    types: dict[int, tuple[pa.DataType, str]]
+    # Doubles may blur a column's stored integers, and only the whole sample shows which origin avoids that.
+    # So the sample holds them too. This says how many make one unit, by the column's place in `cols`.
+    ticks: dict[int, int]
 
 
 class Anchors(NamedTuple):
@@ -43,7 +41,7 @@ class SampleTally:
         self._args, self._measure = args, measure_of(args)
         self._sampler = Sampler(args.points, args.seed)
         self._encodings: list[Encoding] = []
-        self._types: dict[int, tuple[pa.DataType, str]] = {}
+        self._ticks: dict[int, int] = {}
 
     def summarise(self, chunk: Table) -> Drawn | None:
         columns = [chunk.columns[name] for name in self._args.cols]
@@ -54,17 +52,16 @@ class SampleTally:
         if not len(raw):
             return None
         usable = slice(None) if len(raw) == chunk.size else is_usable
-        types, stored, salts = {}, [], []
+        starts = np.cumsum([0, *(encoding.width for encoding in encodings)])
+        ticks, stored, salts = {}, [], []
         for place, column in enumerate(columns):
-            if self._measure.uses_differences and column._exact:
-                types[place] = (column.array.type, column.sql_type)
-                stored.append(chunk.pick(values_of(column.array, f"V{column.array.type.byte_width}"))[usable])
-                integers = chunk.pick(column._exact[0])[usable]
+            if self._measure.uses_differences and column.exact:
+                ticks[place] = column.exact[1]
+                stored.append(integers := chunk.pick(column.exact[0])[usable])
                 if max(-int(integers.min()), int(integers.max())) > _LONG:
-                    is_long = (integers > _LONG) | (integers < -_LONG)
-                    salts.append((place, np.where(is_long, integers % (2**61 - 1), 0).astype(np.uint64)))
+                    salts.append((starts[place], _salt(integers)))
         weights = np.ones(len(raw)) if weights is None else weights[usable]
-        return Drawn(self._sampler.candidates(raw, weights, stored, salts), encodings, types)
+        return Drawn(self._sampler.candidates(raw, weights, stored, salts), encodings, ticks)
 
     def absorb(self, summary: Drawn | None) -> None:
         if summary is None:
@@ -75,12 +72,12 @@ class SampleTally:
                     f"column '{one.name}' holds lists of {one.width} and of {other.width} values. "
                     "All must have one length."
                 )
-        sample, self._encodings, self._types = summary
+        sample, self._encodings, self._ticks = summary
         self._sampler.absorb(sample)
 
     def total(self) -> Drawn | None:
         sample = self._sampler.total()
-        return None if sample is None else Drawn(sample, self._encodings, self._types)
+        return None if sample is None else Drawn(sample, self._encodings, self._ticks)
 
     def anchors(self, most: int) -> Anchors | None:
         """Every distinct row if they fit in the sample, and otherwise `most` of them."""
@@ -101,13 +98,17 @@ def _counted_from_origins(drawn: Drawn) -> tuple["Sample", list[Encoding], Float
     """The sample as exact functions would read its rows, the encodings that do so, and their origins."""
     sample, encodings = drawn.sample, list(drawn.encodings)
     rows, box, origin = sample.rows.copy(), sample.box.copy(), np.zeros(sample.rows.shape[1])
-    for (place, (kind, sql_type)), stored in zip(drawn.types.items(), sample.stored, strict=True):
-        column = Column("", pa.Array.from_buffers(kind, len(stored), [None, pa.py_buffer(stored)]), sql_type)
-        if column.origin:
+    for (place, ticks), stored in zip(drawn.ticks.items(), sample.stored, strict=True):
+        if start := origin_for(stored, ticks, np.zeros(len(stored), np.bool_), None):
             feature = sum(encoding.width for encoding in encodings[:place])
-            blurred, exact = column.numbers, column.numbers_from(column.origin)
+            exact = difference(stored, start) / ticks
             ends = [exact.argmin(), exact.argmax()]
-            rows[:, feature], box[:, feature] = exact, box[:, feature] - blurred[ends] + exact[ends]
-            origin[feature] = blurred[np.abs(exact).argmin()]
-            encodings[place] = replace(encodings[place], origin=column.origin)
+            box[:, feature] = box[:, feature] - rows[ends, feature] + exact[ends]
+            rows[:, feature], origin[feature] = exact, start / ticks
+            encodings[place] = replace(encodings[place], origin=start)
     return sample._replace(rows=rows, box=box), encodings, origin
+
+
+def _salt(integers: Array) -> Array:
+    """0 for a short one, whose hash is thus the same in any chunk and of any type."""
+    return np.where((integers > _LONG) | (integers < -_LONG), integers % (2**61 - 1), 0).astype(np.uint64)

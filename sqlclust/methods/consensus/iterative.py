@@ -44,15 +44,6 @@ def nearest_mean(votes: Votes, counts: Floats) -> Floats:
     return votes.say[:, None] * (2 * means - votes.per_column(means * means))
 
 
-def voting_pass(votes: Votes, table: Floats, labels: Ints) -> tuple[Ints, Floats, Floats]:
-    """Move any share of the rows from `labels` (-1 for none): their new labels, scores and change of counts.
-
-    The changes add up over shares, and a rule makes the next table from the counts.
-    """
-    new, scores = votes.best(table, labels)
-    return new, scores, _change_of_counts(votes, labels, new, table.shape[1])
-
-
 def settle(votes: Votes, table: Floats, rule: Rule, passes: int = _MAX_PASSES) -> Fit:
     """Passes from this table until no row moves. No cluster is left empty."""
     k = table.shape[1]
@@ -61,13 +52,14 @@ def settle(votes: Votes, table: Floats, rule: Rule, passes: int = _MAX_PASSES) -
     for _ in range(passes):
         checkpoint("voting")
         previous = labels
-        labels, scores, change = voting_pass(votes, table, labels)
+        labels, scores = votes.best(table, previous)
         if not np.bincount(labels, minlength=k).all():
             labels = refilled(votes, labels, scores, k)
-            change = _change_of_counts(votes, previous, labels, k)
         if np.array_equal(labels, previous):
             break
-        counts = counts + change if is_whole else votes.counts(labels, k)
+        counts = (
+            counts + _change_of_counts(votes, previous, labels, k) if is_whole else votes.counts(labels, k)
+        )
         table = rule(votes, counts)
     return Fit(labels, table, float((votes.weights * scores).sum()))
 
@@ -113,10 +105,8 @@ def starting_partitions(votes: Votes, k: int, seed: int) -> list[Ints]:
 
 
 def _change_of_counts(votes: Votes, old: Ints, new: Ints, k: int) -> Floats:
-    moved = np.flatnonzero(old != new)
-    if not len(moved):
-        return np.zeros((votes.clusters, k))
     if (old < 0).all():
         return votes.counts(new, k)
+    moved = np.flatnonzero(old != new)
     movers = votes.take(moved)
     return movers.counts(new[moved], k) - movers.counts(old[moved], k)

@@ -31,8 +31,6 @@ def agreement(votes: Votes, labels: Ints) -> Floats:
 
     backed = np.concatenate(run_blocks(backs_of, votes.columns, 1 + _LABELS_AT_ONCE // len(votes)))
     # Both sums take their terms in one order, so that a row that all back has exactly 1.
-    backing, cast = (
-        np.einsum("ij,i->j", flags, votes.column_weights)
-        for flags in (backed, np.greater_equal(votes.members.T, 0, order="C"))
-    )
+    labelled = np.greater_equal(votes.members.T, 0, order="C")
+    backing, cast = (np.einsum("ij,i->j", flags, votes.column_weights) for flags in (backed, labelled))
     return np.asarray(backing / cast)
