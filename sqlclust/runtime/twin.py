@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from sqlclust.runtime.jit import Kernel, inner
+from sqlclust.runtime.jit import Kernel, P, R, inner
 
 # For inner kernels that allocate nothing: counting references to their arrays would cost more than they do.
 lean = inner(_nrt=False)
@@ -27,3 +27,8 @@ def interpreted_as(plain: Callable[..., Any]) -> Callable[[Kernel[..., Any]], Ke
         return twin
 
     return decorate
+
+
+def driver(function: Callable[P, R]) -> Callable[P, R]:
+    """Control flow over twins: plain Python when Python calls it, and compiled when a kernel does."""
+    return interpreted_as(function)(inner(function))

@@ -8,8 +8,9 @@ from sklearn.metrics.pairwise import haversine_distances
 from threadpoolctl import threadpool_limits
 
 from sqlclust.methods.flat import kmeans as engine
+from sqlclust.methods.flat.kmeans_search import lloyd
 from sqlclust.methods.flat.kmeans_step import lloyd_step
-from sqlclust.runtime.jit import small_job
+from sqlclust.runtime.jit import compiling_everything, small_job
 from sqlclust.runtime.job import Job
 
 
@@ -35,7 +36,7 @@ def grid(side):
 def test_passes_are_scikit_learns(columns, k):
     coords = blobs(2000, columns, 5)
     weights = np.random.default_rng(1).uniform(0.5, 3, len(coords))
-    fit = engine.lloyd(coords, weights, coords[:k].copy())
+    fit = lloyd(coords, weights, coords[:k].copy(), 0.0)
     theirs = KMeans(k, init=coords[:k], n_init=1, tol=0).fit(coords, sample_weight=weights)
     assert np.array_equal(fit.labels, theirs.labels_)
     assert fit.centres == pytest.approx(theirs.cluster_centers_)
@@ -47,7 +48,7 @@ def test_bounds_give_the_bits_of_a_plain_search(coords):
     fits = []
     for steps in (0, np.inf):
         with small_job(steps):
-            fits.append(engine.lloyd(coords, np.ones(len(coords)), coords[::13].copy()))
+            fits.append(lloyd(coords, np.ones(len(coords)), coords[::13].copy(), 0.0))
     assert all(np.array_equal(*pair) for pair in zip(*fits, strict=True))
 
 
@@ -64,7 +65,7 @@ def test_steps_on_parts_add_up():
 
 def test_an_emptied_cluster_is_refilled():
     coords = grid(5)
-    fit = engine.lloyd(coords, np.ones(25), np.array([[2.0, 2], [99, 99], [-99, 99]]))
+    fit = lloyd(coords, np.ones(25), np.array([[2.0, 2], [99, 99], [-99, 99]]), 0.0)
     assert set(fit.labels) == {0, 1, 2}
 
 
@@ -88,6 +89,21 @@ def test_large_input_finds_rare_far_points_on_any_thread_count():
             fits.append(engine.kmeans(coords, np.ones(len(coords)), 6))
     assert np.array_equal(fits[0].squared, fits[1].squared)
     assert list(np.bincount(fits[0].labels)[fits[0].labels[-3:]]) == [1, 1, 1]
+
+
+@pytest.mark.parametrize(("k", "tolerance"), [(1, None), (3, None), (9, None), (9, 0.01)])
+def test_groups_in_one_kernel_give_the_bits_of_python_on_each(monkeypatch, k, tolerance):
+    rng = np.random.default_rng(k)
+    offsets = np.cumsum([0, 1, 3, 0, 9, 10, 300, *rng.integers(2, 60, 40)])
+    coords = blobs(offsets[-1], 3, 12).round() + np.array([0, 0, 1e9])
+    weights = rng.choice([1e-9, 0.3, 1, 7], len(coords))
+    with compiling_everything():
+        together = engine.kmeans(coords, weights, k, tolerance=tolerance, offsets=offsets)
+    monkeypatch.setattr(engine, "_TERMS_IN_ONE_KERNEL", 1)
+    for rows in filter(len, np.split(np.arange(len(coords)), offsets)):
+        alone = engine.kmeans(coords[rows], weights[rows], k, tolerance=tolerance)
+        assert np.array_equal(together.squared[rows], alone.squared)
+        assert np.array_equal(together.centres[together.labels[rows]], alone.centres[alone.labels])
 
 
 def test_more_clusters_than_distinct_rows(con):

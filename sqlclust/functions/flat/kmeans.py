@@ -6,30 +6,26 @@ import numpy as np
 
 from sqlclust.features.points import Points
 from sqlclust.features.space import METRICS
-from sqlclust.features.table import Table
 from sqlclust.functions.arguments import Arguments
 from sqlclust.functions.auto_k import clusters_for
 from sqlclust.functions.common import (
-    CLUSTER,
-    COLS,
     METRIC,
     PARTITION_BY,
     ROW_WEIGHTS,
     SCALE,
     SEED,
-    SOURCE,
     WEIGHTS,
     K,
-    points_of,
 )
-from sqlclust.functions.declaration import Function, Output, Parameter, Result
+from sqlclust.functions.declaration import Output, Parameter
 from sqlclust.functions.kinds import Integer, Number
+from sqlclust.functions.labelling import group_by_group, labelling
 from sqlclust.geometry import metric as kinds
-from sqlclust.runtime.arrays import Floats, Ints
+from sqlclust.runtime.arrays import Array, Floats, Ints
 from sqlclust.runtime.errors import SqlclustError
 
 if TYPE_CHECKING:
-    from sqlclust.methods.flat.kmeans import KMeans
+    from sqlclust.methods.flat.kmeans_search import KMeans
 
 _METRICS = [name for name, kind in METRICS.items() if kind <= kinds.HAVERSINE]
 
@@ -44,17 +40,17 @@ def check_kmeans(args: Arguments, instead: str = "Use kmedoids or hclust.") -> N
 def fit_kmeans(points: Points, args: Arguments) -> "KMeans":
     from sqlclust.methods.flat.kmeans import kmeans
 
-    options = {"seed": args.seed, "starts": args.starts, "tolerance": args.tolerance}
-    return clusters_for(points, args.k, lambda k: kmeans(points.coords, points.weights, k, **options))
+    options = {"starts": args.starts, "tolerance": args.tolerance, "offsets": points.offsets}
+    return clusters_for(
+        points, args.k, lambda k: kmeans(points.coords, points.weights, k, args.seed, **options)
+    )
 
 
-def run_kmeans(table: Table, args: Arguments) -> Result:
-    points = points_of(table, args)
-    if not len(points):
-        return {"cluster": points.point_of_row, "distance": np.full(table.size, np.nan)}
+def _kmeans(points: Points, args: Arguments) -> tuple[Array, ...]:
+    if args.k == "auto" and len(points.offsets) > 2:
+        return group_by_group(_kmeans)(points, args)
     fit = fit_kmeans(points, args)
-    distances = distances_to_means(points, fit.labels, fit.centres, fit.squared)
-    return {"cluster": points.labels(fit.labels + 1), "distance": points.per_row(distances)}
+    return fit.labels + 1, distances_to_means(points, fit.labels, fit.centres, fit.squared)
 
 
 def distances_to_means(points: Points, labels: Ints, centres: Floats, squared: Floats) -> Floats:
@@ -71,7 +67,8 @@ def distances_to_means(points: Points, labels: Ints, centres: Floats, squared: F
 
 
 FUNCTIONS = (
-    Function(
+    labelling(
+        _kmeans,
         name="kmeans",
         topic="K-means",
         summary="Splits the rows into k clusters, each row with the nearest cluster mean.",
@@ -79,8 +76,6 @@ FUNCTIONS = (
         "`sqeuclidean`, `mahalanobis`, `cosine`, `correlation` or `haversine`; the last three cluster points "
         "on a sphere by straight lines through it.",
         parameters=(
-            SOURCE,
-            COLS,
             K,
             Parameter("starts", Integer(1, 10_000), "How many k-means++ starts compete.", 4),
             Parameter(
@@ -96,12 +91,11 @@ FUNCTIONS = (
             ROW_WEIGHTS,
             PARTITION_BY,
         ),
-        columns=(CLUSTER, Output("distance", "DOUBLE", "From the row to its cluster's mean, by `metric`.")),
+        columns=(Output("distance", "DOUBLE", "From the row to its cluster's mean, by `metric`."),),
         example="SELECT cluster, count(*) AS flowers, round(sum(distance ** 2), 2) AS squares\n"
         "FROM kmeans('iris', 'sepal_length, sepal_width, petal_length, petal_width', 3)\n"
         "GROUP BY cluster ORDER BY cluster",
-        run=run_kmeans,
         check=check_kmeans,
-        warmup=("FROM kmeans('t', 'e', 10)",),
+        warmup=("FROM kmeans('t', 'e', 10)", "FROM kmeans('t', 'x, y', 3, partition_by => 'tag')"),
     ),
 )

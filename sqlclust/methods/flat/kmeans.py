@@ -1,35 +1,24 @@
-"""k-means: greedy k-means++ starts, Lloyd's passes, and moving centres from where they matter least."""
+"""k-means on one group of points or many: what is drawn, sampled, compiled and put on threads."""
 
-from typing import NamedTuple
+from itertools import pairwise
 
 import numpy as np
 
-from sqlclust.methods.flat.kmeans_step import (
-    Bounds,
-    neighbouring_centres,
-    own_squares,
-    reassign,
-    squared_distances,
-    tally,
-)
-from sqlclust.runtime.arrays import Floats, Ints
-from sqlclust.runtime.jit import small_job
-from sqlclust.runtime.job import checkpoint
-from sqlclust.runtime.parallel import map_parallel, run_blocks
+from sqlclust.methods.flat.kmeans_search import Chances, KMeans, search
+from sqlclust.runtime.arrays import Bools, Floats, Ints
+from sqlclust.runtime.basics import copy_into, pick
+from sqlclust.runtime.jit import kernel, small_job
+from sqlclust.runtime.memory import require_memory
+from sqlclust.runtime.parallel import map_groups, map_parallel
+from sqlclust.runtime.twin import driver
 
 # Up to this many points, passes go on by default until no point moves.
 SETTLES_FULLY = 50_000
 TOLERANCE = 5e-5
-_MAX_PASSES = 1000
-_START_TOLERANCE = 1e-4
 _START_POINTS, _START_POINTS_PER_CENTRE = 8192, 32
-
-
-class KMeans(NamedTuple):
-    labels: Ints  # 0..k-1; a label goes unused only if points coincide
-    centres: Floats  # each cluster's weighted mean
-    squared: Floats  # each point's squared distance to its centre
-    inertia: float
+_CANDIDATES_PER_MOVE = 8
+# Up to this many terms in one pass of every start, Python costs more than bounds and threads save.
+_TERMS_IN_ONE_KERNEL = 1 << 19
 
 
 def kmeans(
@@ -41,154 +30,108 @@ def kmeans(
     starts: int = 4,
     relocate: bool = True,
     tolerance: float | None = None,
+    offsets: Ints | None = None,
 ) -> KMeans:
     """Cluster one or more C-contiguous points with positive weights into min(k, len(coords)) clusters.
 
     The starts compete on a sample, and the best is finished on all points: until none moves, or a
-    pass lowers the inertia by at most `tolerance` of it.
+    pass lowers the inertia by at most `tolerance` of it. With `offsets`, each group is clustered
+    as it would be by itself, and its clusters follow those of the group before.
     """
-    count, k = len(coords), min(k, len(coords))
-    if k == count:
-        centres, labels = np.unique(coords, axis=0, return_inverse=True)
-        return KMeans(labels, centres, np.zeros(k), 0.0)
-    if tolerance is None:
-        tolerance = TOLERANCE * (count > SETTLES_FULLY)
-    origin = _far_origin(coords)
-    coords = coords - origin if origin.any() else coords
-    generator, *generators = np.random.default_rng(seed).spawn(starts + 1)
-    sample = _sample(coords, weights, max(_START_POINTS, _START_POINTS_PER_CENTRE * k), k, generator)
+    offsets = np.array([0, len(coords)]) if offsets is None else offsets
+    sizes, columns = offsets[1:] - offsets[:-1], coords.shape[1]
+    k = min(k, int(sizes.max()))
+    firsts = np.append(0, np.minimum(sizes, k).cumsum())  # each group's first cluster
+    out = KMeans(np.empty(len(coords), np.int64), np.empty((firsts[-1], columns)), np.zeros(len(coords)), 0.0)
+    if sizes.min() <= k:
+        _keep_apart(sizes <= k, coords, offsets, firsts, out)
+    if not len(groups := np.flatnonzero(sizes > k)):
+        return out
+    chances, sizes = _chances(k, seed, starts, relocate), sizes[groups]
+    terms = sizes * float(k * columns)
+    is_tiny = (terms * starts <= _TERMS_IN_ONE_KERNEL) & (sizes <= 2 * _START_POINTS)
 
-    def start(generator: np.random.Generator) -> KMeans:
-        return lloyd(*sample, plus_plus(*sample, k, generator), max(tolerance, _START_TOLERANCE))
+    def fit_tiny(batch: Ints) -> None:
+        _fit_tiny(batch, coords, weights, offsets, firsts, k, chances, float(tolerance or 0), out)
 
-    with small_job((starts + 2 * relocate) * (3000 + coords.size * (k + 4) / 10)):
-        best = min(map_parallel(start, generators, "k-means starts"), key=lambda fit: fit.inertia)
-        if relocate:
-            best = _relocated(*sample, best, _START_TOLERANCE, generator)
-        reach, best = best.squared.max(), lloyd(coords, weights, best.centres, tolerance)
-        if relocate and len(sample[0]) < count:  # the sample may have missed small, far groups
-            best = _relocated(coords, weights, best, tolerance, generator, hope=1, beyond=reach)
-    return best._replace(centres=best.centres + origin)
+    def fit_large(rows: range) -> None:
+        points = coords[rows.start : rows.stop], weights[rows.start : rows.stop]
+        stop_at = TOLERANCE * (len(rows) > SETTLES_FULLY) if tolerance is None else tolerance
+        fit = search(*points, *_sample(*points, k, seed), k, chances, stop_at)
+        _store(fit, rows.start, firsts[offsets.searchsorted(rows.start)], out)
 
-
-def plus_plus(coords: Floats, weights: Floats, k: int, generator: np.random.Generator) -> Floats:
-    """k of the points, each the best of a few drawn by their squared distance from those before."""
-    chosen = list(draw(weights, 1, generator))
-    squared = squared_distances(coords[chosen], coords)[0]
-    while len(chosen) < k:
-        drawn = draw(weights * squared, 2 + int(np.log(k)), generator)
-        options = _with_each(coords, squared, coords[drawn])
-        best = (options * weights).sum(axis=1).argmin()
-        chosen.append(drawn[best])
-        squared = options[best]
-    return coords[chosen]
-
-
-def lloyd(coords: Floats, weights: Floats, centres: Floats, tolerance: float = 0.0) -> KMeans:
-    """Lloyd's passes from these centres. An emptied cluster restarts at the worst-fitting point."""
-    bounds, counted = Bounds.unknown(len(coords)), np.full(len(coords), -1)
-    labels, (drift, mass), inertia = bounds.labels, np.zeros((2, len(centres))), None
-    for _ in range(_MAX_PASSES):
-        checkpoint("k-means passes")
-        reassign(coords, centres, drift, bounds)
-        pull, gained = tally(coords, weights, centres, labels, counted)
-        if (mass + gained <= 1e-6 * mass).any():  # too little is left for running sums to be right
-            counted[:], mass = -1, np.zeros(len(centres))
-            pull, gained = tally(coords, weights, centres, labels, counted)
-        mass = mass + gained
-        moved = centres + pull / np.where(mass > 0, mass, 1)[:, None]
-        refilled = not mass.all() and _refill(coords, weights, moved, labels, np.flatnonzero(mass == 0))
-        drift, centres = np.sqrt(np.square(moved - centres).sum(axis=1)), moved
-        gain = (mass * drift * drift).sum()
-        if tolerance and gain and (inertia is None or gain <= tolerance * inertia):
-            inertia = (weights * own_squares(coords, centres, labels)).sum()
-        if not refilled and gain <= tolerance * (inertia or 0):
-            break
-    pull, mass = tally(coords, weights, centres, labels, np.full(len(coords), -1))
-    centres = centres + pull / np.where(mass > 0, mass, 1)[:, None]
-    squared = own_squares(coords, centres, labels)
-    return KMeans(labels, centres, squared, float((weights * squared).sum()))
-
-
-def _refill(coords: Floats, weights: Floats, centres: Floats, labels: Ints, empty: Ints) -> bool:
-    costs = weights * own_squares(coords, centres, labels)
-    worst = np.argsort(-costs, kind="stable")[: len(empty)]
-    # Equal points lie a rounding error from their mean, and cannot be parted.
-    worst = worst[[(coords[labels == labels[point]] != coords[point]).any() for point in worst]]
-    centres[empty[: len(worst)]] = coords[worst]
-    return len(worst) > 0
-
-
-def _relocated(
-    coords: Floats,
-    weights: Floats,
-    fit: KMeans,
-    tolerance: float,
-    generator: np.random.Generator,
-    hope: float = 3,
-    beyond: float = 0,
-) -> KMeans:
-    """Join the two clusters that cost least to join and use the freed centre elsewhere, while that pays.
-
-    A move is tried if the new centre at once wins back 1 / `hope` of what joining costs, and
-    the points whose squared distance is above `beyond` could pay for that.
-    """
-
-    def inertias_with(start: int, stop: int, candidates: Floats) -> Floats:
-        rows = slice(start, stop)
-        return np.einsum("ij,j->i", _with_each(coords[rows], fit.squared[rows], candidates), weights[rows])
-
-    k = len(fit.centres)
-    for _ in range(k if k > 1 else 0):
-        mass = np.bincount(fit.labels, weights, k)
-        if not mass.all() or not fit.inertia:
-            break
-        neighbours, gaps = neighbouring_centres(fit.centres)
-        neighbours, gaps = neighbours[:, 1:], gaps[:, 1:]
-        share = mass[neighbours] / (mass[:, None] + mass[neighbours])
-        costs = mass[:, None] * share * gaps * gaps
-        kept, place = np.unravel_index(costs.argmin(), costs.shape)
-        far = np.flatnonzero(fit.squared > beyond)
-        if hope * (weights[far] * fit.squared[far]).sum() <= costs[kept, place]:
-            break
-        candidates = coords[draw(weights * fit.squared, 8, generator)]
-        inertias = sum(run_blocks(inertias_with, len(coords), 8192, candidates), np.zeros(len(candidates)))
-        if hope * (fit.inertia - inertias.min()) <= costs[kept, place]:
-            break
-        centres, freed = fit.centres.copy(), neighbours[kept, place]
-        centres[kept] += share[kept, place] * (centres[freed] - centres[kept])
-        centres[freed] = candidates[inertias.argmin()]
-        trial = lloyd(coords, weights, centres, tolerance)
-        if trial.inertia >= fit.inertia * (1 - 1e-9):
-            break
-        fit = trial
-    return fit
-
-
-def _with_each(coords: Floats, squared: Floats, candidates: Floats) -> Floats:
-    """For each candidate, the points' squared distances to their centres if it became one."""
-    if coords.shape[1] > 24:  # the second block is transposed first, which costs more than the distances
-        return np.minimum(squared_distances(coords, candidates).T, squared, order="C")
-    options = squared_distances(candidates, coords)
-    return np.minimum(options, squared, out=options)
+    steps = len(groups) * (3000 + k * k * columns / 4) + terms.sum() * (1 + 4 / k) / 10
+    with small_job((starts + 2 * relocate) * steps):
+        map_parallel(fit_tiny, _batches(groups[is_tiny], terms[is_tiny] * starts), "groups")
+        large = [range(offsets[group], offsets[group + 1]) for group in groups[~is_tiny]]
+        map_groups(fit_large, large, len(large))
+    return out._replace(inertia=float((weights * out.squared).sum()))
 
 
 def draw(odds: Floats, count: int, generator: np.random.Generator) -> Ints:
-    running = odds.cumsum()
-    return np.minimum(running.searchsorted(generator.random(count) * running[-1], "right"), len(odds) - 1)
+    return pick(odds, generator.random(count))
 
 
-def _sample(
-    coords: Floats, weights: Floats, size: int, least: int, generator: np.random.Generator
-) -> tuple[Floats, Floats]:
+def _keep_apart(is_few: Bools, coords: Floats, offsets: Ints, firsts: Ints, out: KMeans) -> None:
+    """In these groups each point is a centre, and joins the first that equals it."""
+    group = np.repeat(np.arange(len(is_few)), np.diff(offsets))
+    rows = np.flatnonzero(is_few[group])
+    own = rows + (firsts - offsets)[group[rows]]
+    keyed = np.column_stack([group[rows], coords[rows]])
+    _, first, place = np.unique(keyed, axis=0, return_index=True, return_inverse=True)
+    out.labels[rows], out.centres[own] = own[first[place]], coords[rows]
+
+
+def _chances(k: int, seed: int, starts: int, relocate: bool) -> Chances:
+    draws = 1 + (k - 1) * (2 + int(np.log(k)))
+    require_memory(16 * starts * draws, f"{starts:,} starts of {k:,} centres", "Use fewer starts.")
+    generator, *generators = (
+        np.random.default_rng(s) for s in np.random.SeedSequence(seed).spawn(starts + 1)
+    )
+    moves = generator.random((2, k if relocate and k > 1 else 0, _CANDIDATES_PER_MOVE))
+    return Chances(np.array([own.random(draws) for own in generators]), *moves)
+
+
+def _batches(groups: Ints, terms: Floats) -> list[Ints]:
+    if len(groups) < 2:
+        return [groups] * len(groups)
+    task = (terms + 2000).cumsum() // _TERMS_IN_ONE_KERNEL
+    edges = [*np.flatnonzero(np.diff(task, prepend=-1)), len(groups)]
+    return [groups[start:stop] for start, stop in pairwise(edges)]
+
+
+def _sample(coords: Floats, weights: Floats, k: int, seed: int) -> tuple[Floats, Floats]:
+    size = max(_START_POINTS, _START_POINTS_PER_CENTRE * k)
     if len(coords) > 2 * size:
-        points, times = np.unique(draw(weights, size, generator), return_counts=True)
-        if len(points) > 2 * least:  # else a few heavy points took all the draws
+        points, times = np.unique(draw(weights, size, np.random.default_rng(seed)), return_counts=True)
+        if len(points) > 2 * k:  # else a few heavy points took all the draws
             return coords[points], times.astype(np.float64)
     return coords, weights
 
 
-def _far_origin(coords: Floats) -> Floats:
-    """A point to count from in columns so far from zero that a mean would lose digits."""
-    some = coords[:: max(1, len(coords) // 256)]
-    return np.where(np.abs(some[0]) > 1e4 * np.ptp(some, axis=0), some[0], 0.0)
+@driver
+def _store(fit: KMeans, first_row: int, first_cluster: int, out: KMeans) -> None:
+    copy_into(fit.labels + first_cluster, out.labels[first_row:])
+    copy_into(fit.squared, out.squared[first_row:])
+    copy_into(fit.centres.ravel(), out.centres[first_cluster:].ravel())
+
+
+@kernel
+def _fit_tiny(
+    groups: Ints,
+    coords: Floats,
+    weights: Floats,
+    offsets: Ints,
+    firsts: Ints,
+    k: int,
+    chances: Chances,
+    tolerance: float,
+    out: KMeans,
+) -> None:
+    for group in groups:
+        own, its_weights = (
+            coords[offsets[group] : offsets[group + 1]],
+            weights[offsets[group] : offsets[group + 1]],
+        )
+        fit = search(own, its_weights, own, its_weights, k, chances, tolerance)
+        _store(fit, offsets[group], firsts[group], out)

@@ -8,12 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sqlclust.geometry.distance import cross_distances, interpreted_steps
+from sqlclust.geometry.distance import cross_distances, interpreted_steps, squared_distance
 from sqlclust.geometry.metric import SQEUCLIDEAN, plain_metric
 from sqlclust.runtime.arrays import Floats, Ints
-from sqlclust.runtime.jit import is_small_job, kernel, small_job
+from sqlclust.runtime.jit import inner, is_small_job, kernel, small_job
+from sqlclust.runtime.job import checkpoint
 from sqlclust.runtime.parallel import run_blocks
-from sqlclust.runtime.twin import lean
+from sqlclust.runtime.twin import driver, interpreted_as, lean
 
 _SQUARES = plain_metric(SQEUCLIDEAN, 0)
 _LISTED_NEIGHBOURS = 128
@@ -29,9 +30,10 @@ class Bounds(NamedTuple):
     upper: Floats
     lower: Floats
 
-    @classmethod
-    def unknown(cls, count: int) -> "Bounds":
-        return cls(np.zeros(count, np.int64), np.full(count, np.inf), np.zeros(count))
+
+@driver
+def unknown_bounds(count: int) -> Bounds:
+    return Bounds(np.zeros(count, np.int64), np.full(count, np.inf), np.zeros(count))
 
 
 class Step(NamedTuple):
@@ -45,7 +47,7 @@ class Step(NamedTuple):
 
 def lloyd_step(coords: Floats, weights: Floats, centres: Floats) -> Step:
     """Assign any share of the points to the centres, the first on a tie, and sum each cluster."""
-    bounds = Bounds.unknown(len(coords))
+    bounds = unknown_bounds(len(coords))
     with small_job(interpreted_steps(4 * len(coords) * len(centres), coords.shape[1], _SQUARES)):
         reassign(coords, centres, np.zeros(len(centres)), bounds)
         pull, mass = tally(coords, weights, centres, bounds.labels, np.full(len(coords), -1))
@@ -56,20 +58,26 @@ def squared_distances(a: Floats, b: Floats) -> Floats:
     return cross_distances(a, b, _SQUARES)
 
 
-def reassign(coords: Floats, centres: Floats, drift: Floats, bounds: Bounds) -> None:
-    """Bring `bounds` up to date after each centre has moved by its `drift`."""
+def _reassign_on_threads(coords: Floats, centres: Floats, drift: Floats, bounds: Bounds) -> None:
+    checkpoint("k-means passes")
     if is_small_job() or len(coords) * centres.size <= _TERMS_WITHOUT_BOUNDS:
         bounds.labels[:] = squared_distances(centres, coords).argmin(axis=0)
         return
-    neighbours, gaps = neighbouring_centres(centres)
+    neighbours, gaps = _neighbouring_centres(centres)
     run_blocks(_reassign, len(coords), _block(centres), coords, centres, neighbours, gaps, drift, *bounds)
 
 
-def tally(
+@interpreted_as(_reassign_on_threads)
+@lean
+def reassign(coords: Floats, centres: Floats, drift: Floats, bounds: Bounds) -> None:
+    """Bring the labels in `bounds` up to date after each centre has moved by its `drift`."""
+    for point in range(len(coords)):
+        bounds.labels[point] = _two_nearest(coords, point, centres)[0]
+
+
+def _tally_on_threads(
     coords: Floats, weights: Floats, centres: Floats, labels: Ints, counted: Ints
 ) -> tuple[Floats, Floats]:
-    """The change of each cluster's pull and mass from `counted` (-1 for none), which becomes `labels`."""
-
     add = _tally_with_numpy if is_small_job() else _tally
 
     def tally_block(start: int, stop: int) -> Floats:
@@ -82,7 +90,19 @@ def tally(
     return total[:, :-1], total[:, -1]
 
 
-def own_squares(coords: Floats, centres: Floats, labels: Ints) -> Floats:
+@interpreted_as(_tally_on_threads)
+@inner
+def tally(
+    coords: Floats, weights: Floats, centres: Floats, labels: Ints, counted: Ints
+) -> tuple[Floats, Floats]:
+    """The change of each cluster's pull and mass from `counted` (-1 for none), which becomes `labels`."""
+    sums = np.zeros((2, len(centres), centres.shape[1] + 1))
+    _tally(coords, weights, centres, labels, counted, sums)
+    total = sums[0] - sums[1]
+    return total[:, :-1], total[:, -1]
+
+
+def _own_squares_on_threads(coords: Floats, centres: Floats, labels: Ints) -> Floats:
     if is_small_job():  # a running sum adds the columns in order, as the kernel does
         return np.square(coords - centres[labels]).cumsum(axis=1)[:, -1]
     squared = np.empty(len(coords))
@@ -90,7 +110,36 @@ def own_squares(coords: Floats, centres: Floats, labels: Ints) -> Floats:
     return squared
 
 
-def neighbouring_centres(centres: Floats) -> tuple[Ints, Floats]:
+@interpreted_as(_own_squares_on_threads)
+@inner
+def own_squares(coords: Floats, centres: Floats, labels: Ints) -> Floats:
+    squared = np.empty(len(coords))
+    for point in range(len(coords)):
+        squared[point] = squared_distance(coords, point, centres, labels[point])
+    return squared
+
+
+def _with_each_in_blocks(coords: Floats, squared: Floats, candidates: Floats) -> Floats:
+    if coords.shape[1] > 24:  # the second block is transposed first, which costs more than the distances
+        return np.minimum(squared_distances(coords, candidates).T, squared, order="C")
+    options = squared_distances(candidates, coords)
+    return np.minimum(options, squared, out=options)
+
+
+@interpreted_as(_with_each_in_blocks)
+@inner
+def with_each(coords: Floats, squared: Floats, candidates: Floats) -> Floats:
+    """For each candidate, the points' squared distances to their centres if it became one."""
+    options = np.empty((len(candidates), len(coords)))
+    for candidate in range(len(candidates)):
+        for point in range(len(coords)):
+            options[candidate, point] = min(
+                squared[point], squared_distance(coords, point, candidates, candidate)
+            )
+    return options
+
+
+def _neighbouring_centres(centres: Floats) -> tuple[Ints, Floats]:
     """For each centre, itself and then the nearest others, with their distances."""
 
     def nearest(start: int, stop: int) -> tuple[Ints, Floats]:
@@ -113,19 +162,22 @@ def _block(centres: Floats) -> int:
 
 
 @lean
-def _square(coords: Floats, point: int, centres: Floats, centre: int) -> float:
-    total = 0.0
-    for column in range(coords.shape[1]):
-        gap = coords[point, column] - centres[centre, column]
-        total += gap * gap
-    return total
+def _two_nearest(coords: Floats, point: int, centres: Floats) -> tuple[int, float, float]:
+    """The nearest centre, the first on a tie, and the two least squared distances."""
+    best, least, second = 0, np.inf, np.inf
+    for centre in range(len(centres)):
+        square = squared_distance(coords, point, centres, centre)
+        second = min(second, max(least, square))
+        best = centre if square < least else best
+        least = min(least, square)
+    return best, least, second
 
 
 @lean(fastmath={"reassoc", "contract"})
 def _four_squares(
     coords: Floats, point: int, centres: Floats, a: int, b: int, c: int, d: int
 ) -> tuple[float, float, float, float]:
-    """Summed in whatever order is fastest, so the last bits may differ from `_square`'s."""
+    """Summed in whatever order is fastest, so the last bits may differ from `squared_distance`'s."""
     to_a = to_b = to_c = to_d = 0.0
     for column in range(coords.shape[1]):
         x = coords[point, column]
@@ -180,12 +232,8 @@ def _reassign(
             if unseen * unseen > min(second, 2 * least):
                 break
         if min(second, unseen * unseen) <= least * (1 + _ROUNDING):  # a near tie, or too few are listed
-            least = second = unseen = np.inf
-            for centre in range(len(centres)):
-                square = _square(coords, point, centres, centre)
-                second = min(second, max(least, square))
-                best = centre if square < least else best
-                least = min(least, square)
+            best, least, second = _two_nearest(coords, point, centres)
+            unseen = np.inf
         labels[point], upper[point] = best, np.sqrt(least)
         lower[point] = min(np.sqrt(second), unseen) * (1 - _ROUNDING)
 
@@ -220,4 +268,4 @@ def _tally(
 @kernel(_nrt=False)
 def _own_squares(start: int, stop: int, coords: Floats, centres: Floats, labels: Ints, out: Floats) -> None:
     for point in range(start, stop):
-        out[point] = _square(coords, point, centres, labels[point])
+        out[point] = squared_distance(coords, point, centres, labels[point])
