@@ -2,36 +2,18 @@
 
     python docs/build.py [PAGE ...]
 
-A page's `sql` blocks run in order in one database that holds the sample tables; a `text` block straight
-after one shows its result or its error. In a `console` block, each `$` line runs in a shell, in one
-folder per page that holds only `examples`. A block marked `needs=NAME` runs only where the caller has set
-that up.
+running.py says how each kind of block runs.
 """
 
-import os
-import re
-import shutil
-import subprocess
 import sys
-from collections.abc import Collection
-from contextlib import chdir
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
-import duckdb
+import pytest
 
-import sqlclust
-from sqlclust.cli.output import format_table
-from sqlclust.data import load_samples
+from docs.running import ROOT, with_output
 from sqlclust.functions import catalogue
 from sqlclust.functions.declaration import Function, Parameter, Shape
 
-ROOT = Path(__file__).resolve().parents[1]
-EXAMPLE = re.compile(
-    r"^```(?P<language>sql|console)(?: needs=(?P<needs>\w+))?\n(?P<code>.*?)^```\n"
-    r"(?P<shown>\n?```text\n.*?^```\n)?",
-    re.MULTILINE | re.DOTALL,
-)
 AFTER_OWN = {Shape.PER_ROW: "One row per source row: these columns, then the source's."}
 
 
@@ -44,45 +26,10 @@ def pages() -> list[Path]:
     return sorted({ROOT / "README.md", *generated, *(ROOT / "docs").rglob("*.md")})
 
 
-def fresh_text(page: Path, available: Collection[str] = ()) -> str:
+def fresh_text(page: Path) -> str:
     """The page as it should be."""
     functions = [function for function in catalogue().values() if reference_path(function.topic) == page]
-    text = _reference(functions) if functions else page.read_text(encoding="utf-8")
-    with TemporaryDirectory() as folder, chdir(folder), sqlclust.connect() as connection:
-        load_samples(connection)
-        shutil.copytree(ROOT / "examples", "examples")
-
-        def rerun(example: re.Match[str]) -> str:
-            if example["needs"] and example["needs"] not in available:
-                return example[0]
-            start = example[0].partition("\n")[0]
-            if example["language"] == "console":
-                return f"{start}\n{_shell_output(example['code'])}```\n{example['shown'] or ''}"
-            result = _sql_output(connection, example["code"], "Error: " in (example["shown"] or ""))
-            return f"{start}\n{example['code']}```\n" + (f"\n```text\n{result}\n```\n" if result else "")
-
-        return EXAMPLE.sub(rerun, text)
-
-
-def _sql_output(connection: duckdb.DuckDBPyConnection, code: str, should_fail: bool) -> str:
-    try:
-        result = connection.sql(code)
-        # A statement that only writes gives no result in DuckDB 1, and a count in DuckDB 2.
-        return "" if result is None or result.columns == ["Count"] else format_table(result)
-    except duckdb.Error as fault:
-        if not should_fail:
-            raise
-        return str(fault)
-
-
-def _shell_output(code: str) -> str:
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    transcript = ""
-    for command in re.findall(r"^\$ ((?:.*\\\n)*.*)", code, re.MULTILINE):
-        done = subprocess.run(command, shell=True, capture_output=True, env=os.environ | {"PATH": path})
-        errors = done.stderr if done.returncode else b""  # else only notices, such as that of a first compile
-        transcript += f"$ {command}\n{(done.stdout + errors).decode()}"
-    return transcript
+    return with_output(_reference(functions) if functions else page.read_text(encoding="utf-8"))
 
 
 def _reference(functions: list[Function]) -> str:
@@ -123,4 +70,7 @@ def _parameter_row(parameter: Parameter) -> str:
 
 if __name__ == "__main__":
     for page in [Path(name).resolve() for name in sys.argv[1:]] or pages():
-        page.write_text(fresh_text(page), encoding="utf-8")
+        try:
+            page.write_text(fresh_text(page), encoding="utf-8")
+        except pytest.skip.Exception as reason:
+            print(f"{page.name} is left as it is: {reason}", file=sys.stderr)

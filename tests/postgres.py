@@ -37,6 +37,12 @@ def free_port():
         return probe.getsockname()[1]
 
 
+def require_psqlodbc():
+    pyodbc = pytest.importorskip("pyodbc", reason="unixODBC is not installed", exc_type=ImportError)
+    if "PostgreSQL Unicode" not in pyodbc.drivers():
+        pytest.skip("psqlODBC is not installed")
+
+
 @contextmanager
 def running_postgres():
     """Starts in about a second, and skips the test where PostgreSQL is not installed."""

@@ -1,12 +1,33 @@
 import re
+import shutil
+import subprocess
+import sys
 
 import pytest
+from markdown_it import MarkdownIt
 
-import sqlclust
-from docs.build import ROOT, fresh_text, pages
-from sqlclust.data import load_samples
+from docs.build import fresh_text, pages
+from docs.running import EXAMPLE, QUOTED_FILE, ROOT, with_output
 
 each_page = pytest.mark.parametrize("page", pages(), ids=lambda page: page.relative_to(ROOT).as_posix())
+
+NOT_RUN_HERE = {
+    "README.md": ["sh"],  # .ci/installs runs its first line, and .ci/run the second
+    "bi-tools.md": ["powerquery"],  # only Power BI can
+}
+WAITING = {"architecture.md": ["python"], "performance.md": ["sh"], "performance-wide.md": ["sh"]}
+
+
+def blocks_not_run(text):
+    """The language of each. A Markdown parser finds the blocks, so that no way to write one slips by."""
+    run = [match.span() for pattern in (EXAMPLE, QUOTED_FILE) for match in pattern.finditer(text)]
+    line_starts = [line.start() for line in re.finditer("^", text, re.MULTILINE)]
+    return [
+        block.info
+        for block in MarkdownIt().parse(text)
+        if block.type in ("fence", "code_block")
+        and not any(start <= line_starts[block.map[0]] < stop for start, stop in run)
+    ]
 
 
 @each_page
@@ -15,36 +36,38 @@ def test_examples_give_the_output_shown(page):
 
 
 @each_page
+def test_every_code_block_is_run(page):
+    allowed = [NOT_RUN_HERE.get(page.name, []), WAITING.get(page.name)]
+    assert blocks_not_run(page.read_text(encoding="utf-8")) in allowed, "see docs/running.py"
+
+
+def test_a_block_that_nothing_runs_is_found():
+    run = "```sql\nSELECT 1\n```\n\n```text\n1\n```\n\n"
+    others = (
+        "```sh\nls\n```\n\n```text\n2\n```\n\n    ls\n\n~~~sql\nSELECT 3\n~~~\n\n- ```python\n  4\n  ```\n"
+    )
+    assert blocks_not_run(run + others) == ["sh", "text", "", "sql", "python"]
+
+
+def test_a_wrong_example_cannot_pass():
+    assert with_output("```console\n$ export A=1\n$ echo $A\n2\n```\n").endswith("$ echo $A\n1\n```\n")
+    assert with_output("```console\n$ false\n```\n") == "```console\n$ false\n(failed)\n```\n"
+    assert with_output("```python\nprint(1)\n```\n\n```text\n2\n```\n").endswith("```text\n1\n```\n")
+    with pytest.raises(subprocess.CalledProcessError):
+        with_output("```python\n1 / 0\n```\n")
+
+
+@each_page
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text(encoding="utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
-@pytest.fixture
-def python_of(tmp_path, monkeypatch):
-    """Runs a page's Python blocks beside the demo's database, and gives their variables."""
-    monkeypatch.chdir(tmp_path)
-    with sqlclust.connect("geo.duckdb") as connection:
-        load_samples(connection)
-
-    def run(page):
-        text, variables = (ROOT / page).read_text(encoding="utf-8"), {}
-        exec("".join(re.findall(r"^```python\n(.*?)^```", text, re.MULTILINE | re.DOTALL)), variables)
-        return variables
-
-    return run
-
-
-def test_the_readmes_python(python_of, capfd):
-    python_of("README.md")
-    assert "cluster" in capfd.readouterr().out
-
-
-def test_the_python_for_jobs(python_of):
-    clusters = python_of("docs/jobs.md")["clusters"]
-    assert (len(clusters), set(clusters.cluster)) == (1183, {1, 2, 3, 4, 5})
-
-
-def test_the_python_for_reports(python_of, tmp_path):
-    assert "FROM hclust('iris'" in python_of("docs/reports.md")["page"].html
-    assert "FROM kmeans('iris'" in (tmp_path / "iris.html").read_text(encoding="utf-8")
+def test_the_example_of_a_new_function_joins_the_catalogue(tmp_path):
+    shutil.copy(ROOT / "examples" / "halves.py", tmp_path)
+    program = (
+        f"import sqlclust.functions; sqlclust.functions.__path__.append({str(tmp_path)!r});"
+        "print(sqlclust.connect().sql(\"WITH t AS (FROM range(4)) FROM halves('t', 'range')\").fetchall())"
+    )
+    printed = subprocess.check_output([sys.executable, "-c", program], text=True)
+    assert printed == "[(1, 0), (1, 1), (2, 2), (2, 3)]\n"

@@ -10,7 +10,7 @@ import pytest
 
 from sqlclust.odbc.addresses import connection_string
 from tests.odbc import tds
-from tests.postgres import running_postgres
+from tests.postgres import require_psqlodbc, running_postgres
 
 LIVE = os.environ.get("SQLCLUST_TEST_MSSQL")
 
@@ -56,9 +56,8 @@ def pyodbc():
 
 
 @pytest.fixture(scope="session")
-def postgres(pyodbc):
-    if "PostgreSQL Unicode" not in pyodbc.drivers():
-        pytest.skip("psqlODBC is not installed")
+def postgres():
+    require_psqlodbc()
     with running_postgres() as server:
         yield server
 

@@ -10,7 +10,7 @@ from importlib.util import find_spec
 
 import pytest
 
-from docs.build import ROOT, fresh_text
+from docs.running import ROOT
 from sqlclust.data import load_samples
 from tests.odbc.calls import export
 
@@ -56,13 +56,6 @@ def test_the_dbt_project(warehouse, cluster_data, tmp_path):
     done = subprocess.run(command, cwd=project, env=os.environ | settings, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
     assert cluster_data() == warehouse
-
-
-def test_the_manuals_examples(warehouse):
-    for page in (ROOT / "docs" / "sql-server.md", ROOT / "docs" / "jobs.md"):
-        assert fresh_text(page, {"odbc"}) == page.read_text(encoding="utf-8")
-    reference = fresh_text(ROOT / "docs" / "reference" / "odbc.md", {"odbc"})
-    assert reference.count("```text") == 6 and "places  1183" in reference
 
 
 def test_the_odbc_commands(cli, remote, tmp_path):

@@ -4,9 +4,10 @@
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 folder=${1:-$(mktemp -d)}
+[ $# -gt 0 ] || trap 'rm -rf "$folder"' EXIT
 if [ ! -x "$folder/bin/superset" ]; then
     python3 -m venv "$folder"
     # Superset 6.1 does not list two packages that it imports, and fails with a newer Flask-Caching.
     "$folder/bin/pip" install -q "apache-superset==6.1.*" psycopg2-binary rich cachetools "flask-caching<2.4"
 fi
-exec "${PYTHON:-.venv/bin/python}" -m tests.server.superset_check "$folder/bin"
+"${PYTHON:-.venv/bin/python}" -m tests.server.superset_check "$folder/bin"

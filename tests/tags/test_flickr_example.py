@@ -1,72 +1,30 @@
-"""examples/flickr_tags.py against a local server that answers as flickr.photos.search is documented to."""
+"""examples/flickr_tags.py against a local server."""
 
-import json
 import os
 import subprocess
 import sys
-import threading
-import time
-from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
-from urllib.parse import parse_qsl, urlsplit
 
 import duckdb
 import pytest
 
+from tests.tags.flickr import KEY, PHOTOS, running_server
+
 SCRIPT = Path(__file__).parents[2] / "examples" / "flickr_tags.py"
-# More than one search serves, with over a page uploaded in one second.
-PHOTOS = [
-    {
-        "id": str(53_000_000_000 + n),
-        "dateupload": str(1_700_000_000 - (900 if 900 <= n < 2100 else n)),
-        "tags": f"θάλασσα o'neill t{n % 7}" if n % 10 else "",
-    }
-    for n in range(4600)
-]
 EXPECTED = {(int(photo["id"]), tag) for photo in PHOTOS for tag in photo["tags"].split()}
-
-
-class Search(BaseHTTPRequestHandler):
-    def do_GET(self):
-        query = dict(parse_qsl(urlsplit(self.path).query))
-        self.server.times.append(time.monotonic())
-        self.server.paths.append(self.path)
-        status, reply = self.server.faults.pop(len(self.server.times), None) or (200, self.answer(query))
-        self.send_response(status)
-        if status == 429:
-            self.send_header("Retry-After", "1")
-        self.end_headers()
-        self.wfile.write(reply.encode() if isinstance(reply, str) else json.dumps(reply).encode())
-
-    def answer(self, query):
-        if query["api_key"] != "right-key":
-            return {"stat": "fail", "code": 100, "message": "Invalid API Key (Key has invalid format)"}
-        wanted = {"method": "flickr.photos.search", "format": "json", "nojsoncallback": "1"}
-        assert (wanted | {"sort": "date-posted-desc", "extras": "tags,date_upload"}).items() <= query.items()
-        found = [photo for photo in PHOTOS if int(photo["dateupload"]) <= int(query["max_upload_date"])]
-        found = found if query["text"] == "sea & sun" else []
-        size, page = min(int(query["per_page"]), 500), int(query["page"])
-        counts = {"page": page, "pages": -(-len(found) // size), "perpage": size, "total": len(found)}
-        return {"photos": counts | {"photo": found[:4000][(page - 1) * size : page * size]}, "stat": "ok"}
-
-    def log_message(self, *arguments):
-        pass
 
 
 @pytest.fixture
 def server():
-    with HTTPServer(("127.0.0.1", 0), Search) as running:
-        running.times, running.paths, running.faults = [], [], {}
-        threading.Thread(target=running.serve_forever, args=[0.01], daemon=True).start()
+    with running_server() as running:
         yield running
-        running.shutdown()
 
 
 @pytest.fixture
 def gather(server, tmp_path):
-    def run(*options, search="sea & sun", key="right-key"):
+    def run(*options, search="sea & sun", key=KEY):
         database = tmp_path / "photos.duckdb"
-        local = ["--endpoint", f"http://127.0.0.1:{server.server_port}/services/rest/", "--pause", "0.002"]
+        local = ["--endpoint", server.endpoint, "--pause", "0.002"]
         done = subprocess.run(
             [sys.executable, SCRIPT, database, search, *local, *options],
             env=os.environ | {"FLICKR_API_KEY": key, "no_proxy": "*"},
