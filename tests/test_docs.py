@@ -14,6 +14,7 @@ each_page = pytest.mark.parametrize("page", pages(), ids=lambda page: page.relat
 NOT_RUN_HERE = {
     "README.md": ["sh"],  # .ci/installs runs its first line, and .ci/run the second
     "bi-tools.md": ["powerquery"],  # only Power BI can
+    "rank.md": [""],  # a formula
 }
 WAITING = {"architecture.md": ["python"], "performance.md": ["sh"], "performance-wide.md": ["sh"]}
 
