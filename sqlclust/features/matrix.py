@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 import pyarrow as pa
@@ -13,8 +14,10 @@ from sqlclust.features.table import Table
 from sqlclust.runtime.arrays import Array, Floats, Ints
 from sqlclust.runtime.errors import SqlclustError
 from sqlclust.runtime.memory import require_memory
+from sqlclust.runtime.parallel import run_blocks
 
 CATEGORY_METRICS = ("hamming", "jaccard", "gower")
+_CELLS_IN_THE_CACHE = 1 << 16
 
 
 @dataclass(frozen=True)
@@ -42,18 +45,34 @@ def read_matrix(table: Table, encodings: Sequence[Encoding]) -> Floats:
         f"a matrix of {table.size:,} rows by {width:,} features",
         "Use fewer rows or columns, or hclust_approx, which streams.",
     )
+
+    def read(start: int, stop: int) -> list[Floats]:
+        return [_read(table, table.columns[e.name], e).reshape(-1, e.width) for e in encodings[start:stop]]
+
+    blocks = list(chain(*run_blocks(read, len(encodings), 1 + _CELLS_IN_THE_CACHE // (table.size + 1))))
     matrix = np.empty((table.size, width))
-    start = 0
-    for encoding in encodings:
-        block = _read(table, table.columns[encoding.name], encoding)
-        if np.isinf(block).any():
-            raise SqlclustError(
-                f"column '{encoding.name}' holds an infinite value. Filter such rows out with isfinite(), "
-                "or make the value NULL."
-            )
-        matrix[:, start : start + encoding.width] = block.reshape(table.size, encoding.width)
-        start += encoding.width
+
+    def fill(start: int, stop: int) -> bool:
+        np.concatenate([block[start:stop] for block in blocks], axis=1, out=matrix[start:stop])
+        return bool(np.isinf(matrix[start:stop]).any())
+
+    if any(run_blocks(fill, table.size, max(1024, _CELLS_IN_THE_CACHE // width))):
+        name = next(e.name for e, block in zip(encodings, blocks, strict=True) if np.isinf(block).any())
+        raise SqlclustError(
+            f"column '{name}' holds an infinite value. Filter such rows out with isfinite(), "
+            "or make the value NULL."
+        )
     return matrix
+
+
+def take_rows(matrix: Floats, rows: Ints) -> Floats:
+    taken = np.empty((len(rows), matrix.shape[1]))
+
+    def fill(start: int, stop: int) -> None:
+        matrix.take(rows[start:stop], axis=0, out=taken[start:stop], mode="clip")  # 'raise' would buffer
+
+    run_blocks(fill, len(rows), 1 + 4 * _CELLS_IN_THE_CACHE // matrix.shape[1])
+    return taken
 
 
 def _plan(table: Table, column: Column, metric: str, may_shift: bool) -> Encoding:

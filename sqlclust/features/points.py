@@ -10,7 +10,7 @@ import numpy as np
 
 from sqlclust.features.duplicates import collapse
 from sqlclust.features.labels import largest_first
-from sqlclust.features.matrix import Encoding, plan_encodings, read_matrix
+from sqlclust.features.matrix import Encoding, plan_encodings, read_matrix, take_rows
 from sqlclust.features.space import Measure, Space
 from sqlclust.features.table import Table, offsets_of
 from sqlclust.geometry import metric as kinds
@@ -136,7 +136,7 @@ def points_from(features: FeatureRows, measure: Measure, row_groups: Ints | None
     group_count = 1 if row_groups is None else int(row_groups.max(initial=0)) + 1
     groups = None if row_groups is None else row_groups[usable]
     rows, point, weights = collapse(raw, None if multiplicities is None else multiplicities[usable], groups)
-    coords = raw.take(rows, axis=0)
+    coords = take_rows(raw, rows)
     groups = None if groups is None else groups[rows]
 
     bounds = None if groups is None else offsets_of(groups)
@@ -150,7 +150,7 @@ def points_from(features: FeatureRows, measure: Measure, row_groups: Ints | None
         )
         renumbered = np.full(len(coords), -1)
         renumbered[kept] = merged
-        point, coords = renumbered[point], coords.take(kept[rows], axis=0)
+        point, coords = renumbered[point], take_rows(coords, kept[rows])
         groups = None if groups is None else groups[kept[rows]]
 
     point_of_row = np.full(len(is_usable), -1)
