@@ -9,14 +9,23 @@ from markdown_it import MarkdownIt
 from docs.build import fresh_text, pages
 from docs.running import EXAMPLE, QUOTED_FILE, ROOT, with_output
 
-each_page = pytest.mark.parametrize("page", pages(), ids=lambda page: page.relative_to(ROOT).as_posix())
+
+def name_of(page):
+    return page.relative_to(ROOT).as_posix()
+
+
+each_page = pytest.mark.parametrize("page", pages(), ids=name_of)
 
 NOT_RUN_HERE = {
     "README.md": ["sh"],  # .ci/installs runs its first line, and .ci/run the second
-    "bi-tools.md": ["powerquery"],  # only Power BI can
-    "rank.md": [""],  # a formula
+    "docs/bi-tools.md": ["powerquery"],  # only Power BI can
+    "docs/rank.md": [""],  # a formula
 }
-WAITING = {"architecture.md": ["python"], "performance.md": ["sh"], "performance-wide.md": ["sh"]}
+WAITING = {
+    "docs/architecture.md": ["python"],
+    "docs/performance.md": ["sh"],
+    "docs/performance-wide.md": ["sh"],
+}
 
 
 def blocks_not_run(text):
@@ -38,7 +47,7 @@ def test_examples_give_the_output_shown(page):
 
 @each_page
 def test_every_code_block_is_run(page):
-    allowed = [NOT_RUN_HERE.get(page.name, []), WAITING.get(page.name)]
+    allowed = [NOT_RUN_HERE.get(name_of(page), []), WAITING.get(name_of(page))]
     assert blocks_not_run(page.read_text(encoding="utf-8")) in allowed, "see docs/running.py"
 
 
