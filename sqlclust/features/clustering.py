@@ -1,13 +1,14 @@
-"""A column that holds an existing clustering."""
+"""A column that holds an existing clustering, in one group of rows or in many."""
 
 import re
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from sqlclust.features.table import Table
-from sqlclust.runtime.arrays import Floats, Ints
+from sqlclust.features.table import Table, without_gaps
+from sqlclust.runtime.arrays import Bools, Floats, Ints
 from sqlclust.runtime.errors import SqlclustError
 
 _ZERO = re.compile(r"0(\.0*|E-\d+)?|-0\.0")
@@ -15,22 +16,53 @@ LARGEST_NUMBER = 2**31 - 1
 
 
 class Clustering(NamedTuple):
-    labels: Ints  # per row: 1..k, rising with the column's values; 0 for noise; -1 for NULL
+    labels: Ints  # per row: 1..k, by group and then by the column's value; 0 for noise; -1 for NULL
     rows: Ints  # a row of each cluster, from cluster 1 on
 
 
+class Groups(NamedTuple):
+    of_row: Ints
+    rows: Ints  # one of each group
+
+
+def groups_of(table: Table) -> Groups:
+    """Without `partition_by`, the rows, if there are any, are one group."""
+    if table.groups is None:
+        return Groups(np.zeros(table.size, np.int64), np.zeros(min(table.size, 1), np.int64))
+    return Groups(table.groups, _one_row_each(table.groups))
+
+
+def take_grouped(table: Table, rows: Ints) -> Table:
+    """These rows, each still in its group."""
+    return replace(table.take(rows), groups=None if table.groups is None else table.groups[rows])
+
+
 def read_clustering(table: Table, name: str) -> Clustering:
-    """Labels may be of any type. The number 0 is noise, also as text."""
+    """Labels may be of any type. The number 0 is noise, also as text. Groups share no cluster."""
     codes = table.codes(name)
-    rows = np.zeros(codes.max(initial=-1) + 2, np.int64)
-    rows[codes] = np.arange(table.size)
-    rows = rows[:-1]
+    is_noise = _is_zero(table, name, _one_row_each(codes))
+    labels = np.append(np.where(is_noise, 0, np.cumsum(~is_noise)), -1)[codes]
+    if table.groups is not None:
+        clusters = without_gaps(np.where(labels > 0, table.groups * len(is_noise) + labels - 1, -1))
+        labels = np.where(labels > 0, clusters + 1, labels)
+    return Clustering(labels, _one_row_each(labels)[1:])
+
+
+def _one_row_each(codes: Ints) -> Ints:
+    rows = np.zeros(codes.max(initial=-1) + 2, np.int64)  # the last one serves code -1
+    rows[codes] = np.arange(len(codes))
+    return rows[:-1]
+
+
+def _is_zero(table: Table, name: str, rows: Ints) -> Bools:
     column = table.columns[name]
-    is_noise = np.zeros(len(rows), np.bool_)
-    if not (column.is_boolean or pa.types.is_temporal(column.array.type)):
-        is_noise[:] = [bool(_ZERO.fullmatch(str(value))) for value in table.python_values(name, rows)]
-    numbers = np.where(is_noise, 0, np.cumsum(~is_noise))
-    return Clustering(np.append(numbers, -1)[codes], rows[~is_noise])
+    if column.is_boolean or pa.types.is_temporal(column.array.type):
+        return np.zeros(len(rows), np.bool_)
+    if pa.types.is_integer(column.array.type):
+        return np.asarray(column.numbers_from(0, rows if table.rows is None else table.rows[rows]) == 0)
+    return np.array(
+        [bool(_ZERO.fullmatch(str(value))) for value in table.python_values(name, rows)], np.bool_
+    )
 
 
 def read_cluster_numbers(table: Table, name: str, parameter: str) -> Floats:

@@ -4,9 +4,6 @@ import pytest
 from scipy.spatial.distance import pdist, squareform
 from sklearn import metrics
 
-from sqlclust.geometry.metric import EUCLIDEAN, plain_metric
-from sqlclust.methods.quality.silhouette import mean_silhouette, silhouettes
-
 
 def labelled(con, rows, groups=6, seed=0):
     """Overlapping groups with repeated rows, some of them under two labels, and a group of one."""
@@ -95,12 +92,20 @@ def test_an_estimate_says_so_and_states_its_error(con):
     assert error == pytest.approx(values.std() / 20, rel=0.2)
 
 
-def test_silhouettes_of_many_small_clusters():
+@pytest.mark.parametrize(
+    ("rows", "clusters", "metric"), [(1600, 900, "euclidean"), (4200, 2, "euclidean"), (4200, 9, "hamming")]
+)
+def test_silhouettes_of_many_small_clusters_and_of_a_few_large_ones(con, rows, clusters, metric):
     rng = np.random.default_rng(0)
-    coords, labels, metric = rng.random((1600, 2)), rng.integers(900, size=1600), plain_metric(EUCLIDEAN, 2)
-    expected = metrics.silhouette_samples(squareform(pdist(coords)), labels, metric="precomputed")
-    assert silhouettes(coords, np.ones(1600), labels, metric) == pytest.approx(expected, abs=1e-12)
-    assert mean_silhouette(coords, np.ones(1600), labels, metric).value == pytest.approx(expected.mean())
+    coords, labels = rng.integers(60, size=(rows, 3)), rng.integers(1, clusters + 1, rows)
+    coords[:30], labels[:30] = coords[30:60], labels[30:60]
+    con.from_df(pd.DataFrame(coords, columns=list("xyz")).assign(cluster=labels)).create("t")
+    expected = metrics.silhouette_samples(squareform(pdist(coords, metric)), labels, metric="precomputed")
+    query = f"SELECT silhouette FROM silhouette('t', '*', metric => '{metric}')"
+    con.execute("SET threads = 3")
+    assert (found := column(con, query)) == pytest.approx(expected, abs=1e-12)
+    con.execute("SET threads = 1")
+    assert column(con, query) == found
 
 
 def test_compare_clusters_leaves_out_noise_and_nulls(con):

@@ -4,14 +4,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from sqlclust.features.clustering import LARGEST_NUMBER, read_cluster_numbers, read_clustering
+from sqlclust.features.clustering import LARGEST_NUMBER, groups_of, read_cluster_numbers, read_clustering
 from sqlclust.features.points import read_row_weights
-from sqlclust.features.table import Table
+from sqlclust.features.table import Table, without_gaps
 from sqlclust.functions.arguments import Arguments
 from sqlclust.functions.common import LABELS, PARTITION_BY, ROW_WEIGHTS, SOURCE
 from sqlclust.functions.declaration import Function, Output, Parameter, Result
 from sqlclust.functions.judging.inputs import TOPIC
 from sqlclust.functions.kinds import ColumnName, Integer
+from sqlclust.methods.quality.totals import totals_by
 from sqlclust.runtime.errors import SqlclustError
 
 
@@ -21,17 +22,24 @@ def run_align_clusters(table: Table, args: Arguments) -> Result:
 
     labels, cluster_rows = read_clustering(table, args.labels)
     previous = np.nan_to_num(read_cluster_numbers(table, args.previous, "previous")).astype(np.int64)
-    old_numbers, old = np.unique(np.append(previous, 0), return_inverse=True)
+    groups, span = groups_of(table), previous.max(initial=0) + 1
+    old = without_gaps(np.where(previous > 0, groups.of_row * span + previous, -1))
+    old_numbers = np.zeros(old.max(initial=0) + 2, np.int64)
+    old_numbers[old] = previous
     weights = read_row_weights(table, args.row_weights)
-    partners = best_partners(contingency(labels - 1, old[:-1] - 1, weights), len(cluster_rows))
-    numbers = old_numbers[partners + 1]
+    rows = slice(None) if weights is None else np.argsort(weights)  # a float sum depends on its order
+    weights = None if weights is None else np.nan_to_num(weights[rows])
+    partners = best_partners(contingency(labels[rows] - 1, old[rows], weights), len(cluster_rows))
+    numbers = old_numbers[partners]
 
-    sizes = np.bincount(labels + 1, None if weights is None else np.nan_to_num(weights))[2:]
+    highest = np.full(len(groups.rows), min(args.new_from - 1, LARGEST_NUMBER))
+    np.maximum.at(highest, groups.of_row, previous)
+    sizes, group = totals_by(labels[rows] + 1, weights)[2:], groups.of_row[cluster_rows]
     new = np.flatnonzero(partners < 0)
-    first = max(int(old_numbers[-1]) + 1, args.new_from)
-    if first + len(new) - 1 > LARGEST_NUMBER:
+    new = new[np.lexsort((-sizes[new], group[new]))]
+    numbers[new] = highest[group[new]] + 1 + np.arange(len(new)) - group[new].searchsorted(group[new])
+    if numbers.max(initial=0) > LARGEST_NUMBER:
         raise SqlclustError(f"new clusters would get numbers above {LARGEST_NUMBER:,}. Use smaller ones.")
-    numbers[new[np.argsort(-sizes[new], kind="stable")]] = first + np.arange(len(new))
     return {"cluster": np.concatenate([[0], numbers, [-1]])[labels]}
 
 
@@ -56,5 +64,7 @@ FUNCTIONS = (
         example="WITH days(id, yesterday, today) AS (VALUES (1, 3, 1), (2, 3, 1), (3, 1, 2), (4, NULL, 3))\n"
         "FROM align_clusters('days', 'today', 'yesterday')",
         run=run_align_clusters,
+        takes_all_groups=True,
+        warmup=("FROM align_clusters('t', 'tag', 'label')",),
     ),
 )

@@ -1,22 +1,28 @@
 """choose_k: the scores of each number of clusters."""
 
+from dataclasses import replace
+
 import numpy as np
 
+from sqlclust.features.clustering import groups_of
 from sqlclust.features.points import Points
-from sqlclust.features.table import Table, without_gaps
+from sqlclust.features.table import Table
 from sqlclust.functions.arguments import Arguments
 from sqlclust.functions.common import COLS, POINT_OPTIONS, SEED, SOURCE, points_of
 from sqlclust.functions.declaration import Function, Output, Parameter, Result, Shape
+from sqlclust.functions.evaluate import GROUP_ROW
 from sqlclust.functions.flat.kmeans import check_kmeans
 from sqlclust.functions.flat.partitioning import Fitter, birch_fitter, gmm_fitter, kmedoids_fitter
 from sqlclust.functions.hierarchy.hclust import check_linkage, forest_of
 from sqlclust.functions.judging.inputs import TOPIC
 from sqlclust.functions.judging.quality import SAMPLE, SCORES, scores_of
 from sqlclust.functions.kinds import Choice, Integer
-from sqlclust.methods.hierarchy.tree import LINKAGES
+from sqlclust.methods.hierarchy.tree import LINKAGES, Tree
+from sqlclust.methods.segments import offsets_from, owners, ranges
 from sqlclust.runtime.arrays import Floats, Ints
 from sqlclust.runtime.errors import SqlclustError
 from sqlclust.runtime.job import checkpoint
+from sqlclust.runtime.parallel import map_groups
 
 
 def _kmeans_fitter(points: Points, args: Arguments) -> Fitter:
@@ -57,44 +63,68 @@ def check_choose_k(args: Arguments) -> None:
         )
 
 
-def _cutter(points: Points, method: str) -> tuple[Fitter, Floats]:
+def _tries(points: Points, args: Arguments) -> Ints:
+    """How many values of k each group gets."""
+    return np.clip(np.diff(points.offsets), 1, args.max_k) - 1
+
+
+def _score_each_k(points: Points, fitter: Fitter, args: Arguments) -> dict[str, Floats]:
+    """By group and then by k."""
+    tries = _tries(points, args)
+    starts = offsets_from(tries)
+    result = {column.name: np.full(starts[-1], np.nan) for column in _COLUMNS}
+    for row in range(most := int(tries.max())):
+        checkpoint("trying each k", row / most)
+        fit, is_tried = fitter(row + 2), tries > row
+        scores = scores_of(points, fit[0], args.sample)
+        scores["bic"] = np.full(len(tries), getattr(fit, "bic", np.nan))
+        for name, values in scores.items():
+            result[name][starts[:-1][is_tried] + row] = values[is_tried]
+    return result
+
+
+def _score_cuts(points: Points, args: Arguments) -> dict[str, Floats]:
     from sqlclust.methods.hierarchy.cut import cut_forest
     from sqlclust.methods.quality.choosing import height_ratios
 
-    tree, offsets = forest_of(points, method)
+    forest, offsets = forest_of(points, args.method)
+    result = _score_each_k(points, lambda k: (cut_forest(forest, points.weights, offsets, maxclust=k),), args)
+    starts = offsets_from(_tries(points, args))
+    for group in range(len(offsets) - 1):
+        checkpoint()
+        first, last = offsets[group : group + 2]
+        merges = slice(first - group, last - group - 1)
+        tree = Tree(forest.left[merges], forest.right[merges], forest.height[merges])
+        ratios = height_ratios(tree, points.weights[first:last])[: args.max_k - 1]
+        result["height_ratio"][starts[group] : starts[group] + len(ratios)] = ratios
+    return result
 
-    def cut(k: int) -> tuple[Ints]:
-        return (without_gaps(cut_forest(tree, points.weights, offsets, maxclust=k)),)
 
-    return cut, height_ratios(tree, points.weights)
+def _score_fits(points: Points, args: Arguments) -> dict[str, Floats]:
+    groups = [group for group in points.each_group() if len(group) > 1]
+    fitter = _FITTERS[args.method]
+    parts = map_groups(lambda group: _score_each_k(group, fitter(group, args), args), groups, len(groups))
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 
 def run_choose_k(table: Table, args: Arguments) -> Result:
     from sqlclust.methods.quality.choosing import most_clusters
 
     points = points_of(table, args)
-    counts = np.arange(2, min(args.max_k, len(points)) + 1)
-    result = {column.name: np.full(len(counts), np.nan) for column in _COLUMNS}
-    if not len(counts):
-        return result
-    if args.method in LINKAGES:
-        fitter, ratios = _cutter(points, args.method)
-        result["height_ratio"][: len(ratios)] = ratios[: len(counts)]
-    else:
-        fitter = _FITTERS[args.method](points, args)
-    for row, k in enumerate(counts.tolist()):
-        checkpoint("trying each k", row / len(counts))
-        fit = fitter(k)
-        scores = scores_of(points.coords, points.weights, fit[0], points.metric, points.unit, args.sample)
-        for name, value in (scores | {"bic": getattr(fit, "bic", np.nan)}).items():
-            result[name][row] = value
-    merit = (
-        -result["bic"]
-        if args.method == "gmm"
-        else result["height_ratio" if args.method in LINKAGES else "silhouette"]
+    tries = _tries(points, args)
+    if not tries.any():
+        return {column.name: np.zeros(0) for column in _COLUMNS}
+    is_linkage, starts = args.method in LINKAGES, offsets_from(tries)
+    result = (_score_cuts if is_linkage else _score_fits)(
+        replace(points, offsets=points.filled_offsets), args
     )
-    eligible = merit[: most_clusters(len(points), float(points.weights.sum())) - 1]
-    return result | {"k": counts, "is_best": counts == 2 + np.nan_to_num(eligible, nan=-np.inf).argmax()}
+    merit = -result["bic"] if args.method == "gmm" else result["height_ratio" if is_linkage else "silhouette"]
+    k, group = ranges(2, tries), owners(starts)
+    weights = np.bincount(owners(points.offsets), points.weights, len(tries))
+    most = np.array(list(map(most_clusters, np.diff(points.offsets).tolist(), weights.tolist())))
+    merit = np.where((k <= most[group]) & ~np.isnan(merit), merit, -np.inf)
+    best = np.lexsort((-merit, group))[starts[group]]
+    return result | {"k": k, "is_best": k == k[best], GROUP_ROW.name: groups_of(table).rows[group]}
 
 
 FUNCTIONS = (
@@ -119,6 +149,7 @@ FUNCTIONS = (
         example="SELECT k, round(silhouette, 2) AS silhouette, round(height_ratio, 2) AS ratio, is_best\n"
         "FROM choose_k('penguins', 'bill_length_mm, flipper_length_mm', max_k => 5, scale => 'zscore')",
         run=run_choose_k,
+        takes_all_groups=True,
         shape=Shape.SUMMARY,
         check=check_choose_k,
     ),

@@ -1,19 +1,22 @@
 """describe_clusters: what each cluster is like."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
 from sqlclust.features.attributes import Attribute, read_attributes, stored_values
-from sqlclust.features.clustering import read_clustering
+from sqlclust.features.clustering import groups_of, read_clustering, take_grouped
 from sqlclust.features.duplicates import collapse
 from sqlclust.features.points import read_row_weights
 from sqlclust.features.sql_text import value_texts
-from sqlclust.features.table import Table
+from sqlclust.features.table import Table, without_gaps
 from sqlclust.functions.arguments import Arguments
 from sqlclust.functions.common import LABELS, PARTITION_BY, ROW_WEIGHTS, SOURCE
 from sqlclust.functions.declaration import Function, Output, Result, Shape
+from sqlclust.functions.evaluate import GROUP_ROW
 from sqlclust.functions.judging.inputs import GIVEN_CLUSTER, JUDGED_COLS, TOPIC, without_labels
+from sqlclust.methods.segments import distinct_keys
 from sqlclust.runtime.arrays import Array, Floats, Ints
 
 _NEARLY_ALL = 0.9
@@ -43,67 +46,94 @@ _COLUMNS = (
 )
 
 
+class _Clusters(NamedTuple):
+    """Rows that are all in a cluster."""
+
+    table: Table
+    labels: Ints  # from 0
+    weights: Floats | None
+    groups: Ints  # by cluster
+
+
+class _Description(NamedTuple):
+    """Of one column, by cluster."""
+
+    figures: dict[str, Array]
+    sliced_share: Callable[[], Floats]  # slow, and seldom needed
+
+
 def run_describe_clusters(table: Table, args: Arguments) -> Result:
     labels = read_clustering(table, args.labels).labels
     weights = read_row_weights(table, args.row_weights)
     members = np.flatnonzero((labels > 0) & (weights is None or weights > 0))
-    labels, weights = labels[members], None if weights is None else weights[members]
-    first, labels, sizes = collapse(labels[:, None], weights)
     if not len(members):
         return {column.name: np.zeros(0) for column in _COLUMNS}
-    part = table.take(members)
-    with np.errstate(invalid="ignore", divide="ignore"):  # a cluster may have nothing but NULL in a column
-        described = [
-            _describe(part, attribute, labels, weights, len(sizes))
-            for attribute in read_attributes(part, without_labels(args).cols, text_may_be_numbers=True)
-        ]
-        deviations = np.array([column["deviation"] for column in described])
-        variances = (deviations / np.fmax.reduce(deviations)) ** 2
-        shares = variances / np.nansum(variances)
-    has_rivals = np.count_nonzero(deviations > 0) > 1 and len(sizes) > 1
-    for column, share in zip(described, shares, strict=True):
-        dominates = has_rivals and share >= _NEARLY_ALL and column["sliced_share"]() >= _NEARLY_ALL
-        column |= {"cluster": members[first], "size": sizes.round(), "variance_share": share}
-        column["dominates"] = dominates
-    return {
-        name: np.column_stack([np.broadcast_to(column[name], len(sizes)) for column in described]).ravel()
-        for name in (output.name for output in _COLUMNS)
+    weights = None if weights is None else weights[members]
+    first, labels, sizes = collapse(labels[members, None], weights)
+    rows = members[first]
+    clusters = _Clusters(take_grouped(table, members), labels, weights, groups_of(table).of_row[rows])
+    described = [
+        _describe(clusters, attribute)
+        for attribute in read_attributes(clusters.table, without_labels(args).cols, text_may_be_numbers=True)
+    ]
+    result = {
+        name: np.column_stack([each.figures[name] for each in described]) for name in described[0].figures
+    }
+    deviations = result.pop("deviation")
+    with np.errstate(invalid="ignore"):  # a group may have no number that varies
+        variances = (deviations / np.fmax.reduce(deviations, axis=1, keepdims=True)) ** 2
+        shares = variances / np.nansum(variances, axis=1, keepdims=True)
+    has_rivals = ((deviations > 0).sum(axis=1) > 1) & (np.bincount(clusters.groups)[clusters.groups] > 1)
+    dominates = has_rivals[:, None] & (shares >= _NEARLY_ALL)
+    for column in np.flatnonzero(dominates.any(axis=0)):
+        dominates[:, column] &= described[column].sliced_share() >= _NEARLY_ALL
+    result |= {"variance_share": shares, "dominates": dominates}
+    by_cluster = {"cluster": rows, "size": sizes.round(), GROUP_ROW.name: rows}
+    return {name: values.ravel() for name, values in result.items()} | {
+        name: np.repeat(values, len(described)) for name, values in by_cluster.items()
     }
 
 
-def _describe(
-    table: Table, attribute: Attribute, labels: Ints, weights: Floats | None, count: int
-) -> dict[str, Any]:
+def _describe(clusters: _Clusters, attribute: Attribute) -> _Description:
     from sqlclust.methods.quality.profiles import Cells, category_profile, number_profile, sliced_share
 
-    typical: Array = np.full(count, None)
-    row = dict.fromkeys(("share", "mean", "spread", "standout", "explained", "deviation"), np.nan)
-    names = {"column_name": np.array([attribute.name], object), "typical": typical}
+    table, labels, weights, groups = clusters
     known = np.flatnonzero(~np.isnan(attribute.values))
-    if not len(known):
-        return row | names
     pairs = np.column_stack([attribute.values[known], labels[known]])
     rows, _, cell_weights = collapse(pairs, None if weights is None else weights[known])
-    order = np.argsort(labels[known[rows]].astype(np.min_scalar_type(count)), kind="stable")
+    order = np.argsort(labels[known[rows]].astype(np.min_scalar_type(len(groups))), kind="stable")
     rows = known[rows[order]]
-    cells = Cells(labels[rows], attribute.values[rows], cell_weights[order])
-    profile = (category_profile if attribute.is_category else number_profile)(cells, count)
-    has_values = profile.typical >= 0
-    typical[has_values] = value_texts(stored_values(table, attribute, rows[profile.typical[has_values]]))
-    medians = cells.values[profile.typical]
-    means = (
-        np.nan
-        if attribute.is_category
-        else _means(table, attribute, rows, cells.labels, cells.weights, count)
-    )
-    return profile._asdict() | names | {"mean": means, "sliced_share": lambda: sliced_share(cells, medians)}
+    present, cell_labels = distinct_keys(labels[rows])  # a cluster may have nothing but NULL
+    cells = Cells(cell_labels, attribute.values[rows], cell_weights[order], without_gaps(groups[present]))
+    profile = (category_profile if attribute.is_category else number_profile)(cells)
 
+    def by_cluster(values: Floats) -> Floats:
+        result = np.full(len(groups), np.nan)
+        result[present] = values
+        return result
 
-def _means(
-    table: Table, attribute: Attribute, rows: Ints, labels: Ints, weights: Floats, count: int
-) -> Floats:
-    values = attribute.values if attribute.position else table.numbers(attribute.column.name)
-    return np.bincount(labels, weights * values[rows], count) / np.bincount(labels, weights, count)
+    def by_group(values: Floats) -> Floats:
+        result = np.full(groups[-1] + 1, np.nan)
+        result[groups[present]] = values
+        return result[groups]
+
+    typical: Array = np.full(len(groups), None)
+    typical[present] = value_texts(stored_values(table, attribute, rows[profile.typical]))
+    means = np.full(len(present), np.nan)
+    if not attribute.is_category:
+        numbers = attribute.values if attribute.position else table.numbers(attribute.column.name)
+        means = cells.by_cluster(cells.weights * numbers[rows]) / cells.by_cluster(cells.weights)
+    figures = {
+        "column_name": np.full(len(groups), attribute.name, object),
+        "typical": typical,
+        "share": by_cluster(profile.share),
+        "mean": by_cluster(means),
+        "spread": by_cluster(profile.spread),
+        "standout": by_cluster(profile.standout),
+        "explained": by_group(profile.explained),
+        "deviation": by_group(profile.deviation),
+    }
+    return _Description(figures, lambda: by_group(sliced_share(cells, cells.values[profile.typical])))
 
 
 FUNCTIONS = (
@@ -119,6 +149,7 @@ FUNCTIONS = (
         "SELECT cluster, column_name, size, typical, round(standout, 1) AS standout, dominates\n"
         "FROM describe_clusters('grouped', 'bill_length_mm, body_mass_g, species')",
         run=run_describe_clusters,
+        takes_all_groups=True,
         shape=Shape.SUMMARY,
     ),
 )

@@ -1,20 +1,24 @@
 """silhouette, cluster_quality and compare_clusters: how good a clustering is."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from sqlclust.features.clustering import read_clustering
+from sqlclust.features.clustering import groups_of, read_clustering, take_grouped
 from sqlclust.features.duplicates import collapse
 from sqlclust.features.points import Points, read_row_weights
-from sqlclust.features.table import Table
+from sqlclust.features.table import Table, offsets_of
 from sqlclust.functions.arguments import Arguments
 from sqlclust.functions.common import LABELS, PARTITION_BY, POINT_OPTIONS, ROW_WEIGHTS, SOURCE, points_of
 from sqlclust.functions.declaration import Function, Output, Parameter, Result, Shape
+from sqlclust.functions.evaluate import GROUP_ROW
 from sqlclust.functions.judging.inputs import JUDGED_COLS, TOPIC, without_labels
 from sqlclust.functions.kinds import ColumnName, Integer
-from sqlclust.geometry.metric import HAMMING, Metric
-from sqlclust.runtime.arrays import Floats, Ints
+from sqlclust.geometry.metric import HAMMING
+from sqlclust.methods.quality.totals import totals_by
+from sqlclust.methods.segments import number_across, owners
+from sqlclust.runtime.arrays import Array, Floats, Ints
 from sqlclust.runtime.errors import SqlclustError
 
 SAMPLE = Parameter(
@@ -36,101 +40,104 @@ _NOISE_SHARE = Output("noise_share", "DOUBLE", "Noise, as a share of noise and `
 
 
 class _Members(NamedTuple):
-    """The distinct pairs of a point and a cluster, since equal rows may have been given different labels."""
+    """A point for each cluster that it is in, since equal rows may have been given different labels."""
 
     points: Points
-    coords: Floats
-    weights: Floats
     labels: Ints
     rows: Ints  # those that are in a cluster
-    member_of_row: Ints
+    point_of_row: Ints  # for these
+    noise: Floats  # its weight in each group
 
 
 def _members(table: Table, args: Arguments) -> _Members:
-    labels = read_clustering(table, args.labels).labels
+    labels, count = read_clustering(table, args.labels).labels, len(groups_of(table).rows)
     labelled = np.flatnonzero(labels >= 0)  # noise was scaled with the rest when it was clustered
-    points = points_of(table if len(labelled) == table.size else table.take(labelled), without_labels(args))
-    kept = np.flatnonzero((points.point_of_row >= 0) & (labels[labelled] > 0))
-    rows, point = labelled[kept], points.point_of_row[kept]
+    part = table if len(labelled) == table.size else take_grouped(table, labelled)
+    points = points_of(part, without_labels(args))
+    usable = points.usable_rows
+    rows, point = labelled[usable], points.point_of_row[usable]
     pairs = point * (labels.max(initial=0) + 1) + labels[rows]
-    first, member, weights = collapse(
-        pairs[:, None], None if points.row_weights is None else points.row_weights[kept]
+    first, pair_of_row, weights = collapse(
+        pairs[:, None], None if points.row_weights is None else points.row_weights[usable]
     )
+    group, is_member = owners(points.offsets)[point[first]], labels[rows[first]] > 0
+    kept, members = np.flatnonzero(is_member[pair_of_row]), first[is_member]
     return _Members(
-        points, points.coords.take(point[first], axis=0), weights, labels[rows[first]], rows, member
+        replace(
+            points,
+            coords=points.coords.take(point[members], axis=0),
+            weights=weights[is_member],
+            offsets=offsets_of(group[is_member], count),
+        ),
+        labels[rows[members]],
+        rows[kept],
+        (np.cumsum(is_member) - 1)[pair_of_row[kept]],
+        totals_by(group[~is_member], weights[~is_member], count),
     )
 
 
-def scores_of(
-    coords: Floats, weights: Floats, labels: Ints, metric: Metric, unit: float, sample: int | str | None
-) -> dict[str, float]:
-    """The columns of SCORES."""
-    from sqlclust.methods.quality.dispersion import calinski_harabasz, davies_bouldin, dispersion
-    from sqlclust.methods.quality.silhouette import mean_silhouette
+def scores_of(points: Points, labels: Ints, sample: int | str | None) -> dict[str, Array]:
+    """The columns of SCORES, with a row for each group."""
+    from sqlclust.methods.quality.dispersion import calinski_harabasz, davies_bouldin_by_group, dispersion
+    from sqlclust.methods.quality.silhouette import mean_silhouettes
 
-    drawn = len(coords) if isinstance(sample, str) else sample
-    silhouette = mean_silhouette(coords, weights, labels, metric, drawn)
-    scores = dict.fromkeys((score.name for score in SCORES), np.nan) | {
-        "silhouette": silhouette.value,
-        "silhouette_estimated": silhouette.is_sampled,
-        "silhouette_error": silhouette.error,
-    }
-    if metric.kind < HAMMING and len(coords):
-        shape = dispersion(coords, weights, labels)
-        scores["davies_bouldin"], scores["calinski_harabasz"] = (
-            davies_bouldin(shape),
-            calinski_harabasz(shape),
-        )
-        scores["within_ss"] = float(shape.squares.sum()) * unit * unit
+    clustering, lengths = (points.coords, points.weights, labels), np.diff(points.offsets)
+    drawn = max(len(points), 2) if isinstance(sample, str) else sample
+    silhouette = mean_silhouettes(*clustering, points.metric, points.offsets, drawn)
+    scores: dict[str, Array] = {score.name: np.full(len(lengths), np.nan) for score in SCORES}
+    scores["silhouette"], scores["silhouette_error"], scores["silhouette_estimated"] = silhouette
+    if points.metric.kind < HAMMING:
+        shape = dispersion(*clustering, points.offsets)
+        scores["davies_bouldin"] = davies_bouldin_by_group(shape)
+        scores["calinski_harabasz"] = calinski_harabasz(shape)
+        with np.errstate(over="ignore"):
+            squares = shape.by_group(shape.squares) * points.unit * points.unit
+        scores["within_ss"] = np.where(lengths > 0, squares, np.nan)
     return scores
 
 
 def run_silhouette(table: Table, args: Arguments) -> Result:
     from sqlclust.methods.quality.silhouette import silhouettes
 
-    points, coords, weights, labels, rows, member = _members(table, args)
+    points, labels, rows, point_of_row, _ = _members(table, args)
     values = np.full(table.size, np.nan)
-    values[rows] = silhouettes(coords, weights, labels, points.metric)[member]
+    values[rows] = silhouettes(points.coords, points.weights, labels, points.metric, points.offsets)[
+        point_of_row
+    ]
     return {"silhouette": values}
 
 
 def run_cluster_quality(table: Table, args: Arguments) -> Result:
-    points, coords, weights, labels, rows, _ = _members(table, args)
-    row = scores_of(coords, weights, labels, points.metric, points.unit, args.sample)
-    has_noise = len(rows) < len(points.usable_rows)
-    row |= {
-        "clusters": int(np.count_nonzero(np.bincount(labels))),
-        "n": round(weights.sum()),
-        "noise_share": _noise_share(weights.sum(), points.weights.sum() if has_noise else weights.sum()),
-    }
-    return _one_row(table, row)
+    points, labels, _, _, noise = _members(table, args)
+    scored = totals_by(owners(points.offsets), points.weights, len(noise))
+    clusters = np.diff(number_across(labels, points.offsets)[1])
+    return scores_of(points, labels, args.sample) | {"clusters": clusters} | _counts(table, scored, noise)
 
 
 def run_compare_clusters(table: Table, args: Arguments) -> Result:
-    from sqlclust.methods.quality import agreement
+    from sqlclust.methods.quality.agreement import Agreement, contingency
 
-    a, b = (read_clustering(table, name).labels for name in (args.a, args.b))
+    (a, a_rows), (b, _) = (read_clustering(table, name) for name in (args.a, args.b))
     weights = read_row_weights(table, args.row_weights)
     if weights is not None and len(broken := weights[weights > np.floor(weights)]):
         raise SqlclustError(f"counts pairs of rows, so row_weights must be whole numbers; got {broken[0]:g}.")
-    cells = agreement.contingency(a - 1, b - 1, weights)
-    scores = {
-        "ari": agreement.adjusted_rand,
-        "nmi": agreement.normalized_mutual_information,
-        "ami": agreement.adjusted_mutual_information,
-        "purity": agreement.purity,
+    groups, cells = groups_of(table), contingency(a - 1, b - 1, weights)
+    agreement = Agreement(cells, groups.of_row[a_rows][cells.a], len(groups.rows))
+    is_noise = np.minimum(a, b) == 0
+    noise_weights = None if weights is None else np.nan_to_num(weights[is_noise])
+    return _counts(
+        table, agreement.rows, totals_by(groups.of_row[is_noise], noise_weights, len(groups.rows))
+    ) | {
+        "ari": agreement.adjusted_rand(),
+        "nmi": agreement.normalized_mutual_information(),
+        "ami": agreement.adjusted_mutual_information(),
+        "purity": agreement.purity(),
     }
-    row = {name: score(cells) if cells.total else np.nan for name, score in scores.items()}
-    with_noise = agreement.contingency(np.minimum(a, 0), np.minimum(b, 0), weights).total
-    return _one_row(table, row | {"n": cells.total, "noise_share": _noise_share(cells.total, with_noise)})
 
 
-def _noise_share(scored: float, with_noise: float) -> float:
-    return (with_noise - scored) / with_noise if with_noise else np.nan
-
-
-def _one_row(table: Table, row: dict[str, float]) -> Result:
-    return {name: np.full(min(table.size, 1), value) for name, value in row.items()}
+def _counts(table: Table, scored: Floats, noise: Floats) -> dict[str, Array]:
+    both = np.where(scored + noise > 0, scored + noise, np.nan)
+    return {"n": scored.round(), "noise_share": noise / both, GROUP_ROW.name: groups_of(table).rows}
 
 
 _IRIS = "WITH grouped AS (FROM hclust('iris', 'petal_length, petal_width', k => 3))\n"
@@ -148,6 +155,7 @@ FUNCTIONS = (
         example=_IRIS + "SELECT clusters, n, round(silhouette, 3) AS silhouette, silhouette_estimated\n"
         "FROM cluster_quality('grouped', 'petal_length, petal_width')",
         run=run_cluster_quality,
+        takes_all_groups=True,
         shape=Shape.SUMMARY,
     ),
     Function(
@@ -165,7 +173,11 @@ FUNCTIONS = (
         example=_IRIS + "SELECT id, cluster, round(silhouette, 2) AS fit\n"
         "FROM silhouette('grouped', 'petal_length, petal_width') ORDER BY silhouette, id LIMIT 3",
         run=run_silhouette,
-        warmup=("FROM silhouette('t', 'x, y', labels => 'label')",),
+        takes_all_groups=True,
+        warmup=tuple(
+            f"WITH u AS (FROM t LIMIT {rows}) FROM silhouette('u', 'x, y', labels => 'label')"
+            for rows in (100, 2000)
+        ),
     ),
     Function(
         name="compare_clusters",
@@ -191,6 +203,7 @@ FUNCTIONS = (
         example=_IRIS + "SELECT round(ari, 3) AS ari, purity, n\n"
         "FROM compare_clusters('grouped', 'cluster', 'species')",
         run=run_compare_clusters,
+        takes_all_groups=True,
         shape=Shape.SUMMARY,
     ),
 )

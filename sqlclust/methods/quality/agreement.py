@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from sqlclust.methods.quality.totals import totals_by
-from sqlclust.runtime.arrays import Floats, Ints
+from sqlclust.methods.segments import batches, distinct_keys, offsets_from, owners, ranges
+from sqlclust.runtime.arrays import Bools, Floats, Ints
 from sqlclust.runtime.job import checkpoint
 
 _PAIRS_AT_ONCE = 1 << 13
@@ -20,14 +21,6 @@ class Contingency(NamedTuple):
     a_totals: Floats
     b_totals: Floats
 
-    @property
-    def total(self) -> float:
-        return float(self.counts.sum())
-
-    @property
-    def is_one_to_one(self) -> bool:
-        return len(self.counts) == np.count_nonzero(self.a_totals) == np.count_nonzero(self.b_totals)
-
 
 def contingency(a: Ints, b: Ints, weights: Floats | None = None) -> Contingency:
     """Labels are small integers. A row with a negative one, or without a positive weight, is left out."""
@@ -36,72 +29,92 @@ def contingency(a: Ints, b: Ints, weights: Floats | None = None) -> Contingency:
         kept &= weights > 0
         weights = weights[kept]
     width = int(b.max(initial=0)) + 1
-    cell_of_row = a[kept].astype(np.int64) * width + b[kept]
-    if cell_of_row.max(initial=0) <= 4 * len(a):
-        counts = totals_by(cell_of_row, weights)
-        cells = np.flatnonzero(counts)
-        counts = counts[cells]
-    else:
-        cells, index = np.unique(cell_of_row, return_inverse=True)
-        counts = totals_by(index, weights)
+    cells, cell_of_row = distinct_keys(a[kept].astype(np.int64) * width + b[kept])
+    counts = totals_by(cell_of_row, weights)
     rows, columns = np.divmod(cells, width)
     return Contingency(rows, columns, counts, totals_by(rows, counts), totals_by(columns, counts))
 
 
-def adjusted_rand(table: Contingency) -> float:
-    """1 for the same partition, and about 0 for unrelated ones."""
-    if table.is_one_to_one:
-        return 1.0
-    both, in_a, in_b = (sizes @ (sizes - 1) for sizes in (table.counts, table.a_totals, table.b_totals))
-    by_chance = in_a * in_b / (table.total * (table.total - 1))
-    return float((both - by_chance) / ((in_a + in_b) / 2 - by_chance))
+class Agreement:
+    """The scores of each of `count` groups, which share no label; NaN for a group without cells."""
+
+    def __init__(self, table: Contingency, group_of_cell: Ints, count: int) -> None:
+        self._table, self._groups, self._count = table, group_of_cell, count
+        self.rows = self._sum(table.counts)
+        # For each cell: the rows of its group, of its label in a, and of its label in b.
+        self._n, self._a, self._b = self.rows[group_of_cell], table.a_totals[table.a], table.b_totals[table.b]
+
+    def adjusted_rand(self) -> Floats:
+        """1 for the same partition, and about 0 for unrelated ones."""
+        counts = self._table.counts
+        both, in_a, in_b = (self._sum(counts * (sizes - 1)) for sizes in (counts, self._a, self._b))
+        by_chance = in_a * in_b / np.maximum(self.rows * (self.rows - 1), 1)
+        return self._score(both - by_chance, (in_a + in_b) / 2 - by_chance)
+
+    def normalized_mutual_information(self) -> Floats:
+        """Mutual information over the mean of the two entropies."""
+        return self._score(*self._information())
+
+    def adjusted_mutual_information(self) -> Floats:
+        """The same, less what chance would give. It needs whole counts."""
+        (mutual, entropy), by_chance = self._information(), self._expected_information()
+        return self._score(mutual - by_chance, entropy - by_chance)
+
+    def purity(self) -> Floats:
+        """The share of rows whose `b` is the commonest one in their cluster of `a`."""
+        firsts = np.flatnonzero(np.diff(self._table.a, prepend=-1))
+        largest = np.maximum.reduceat(self._table.counts, firsts)
+        return self._score(totals_by(self._groups[firsts], largest, self._count), self.rows)
+
+    def _sum(self, by_cell: Floats) -> Floats:
+        return totals_by(self._groups, by_cell, self._count)
+
+    def _differs(self) -> Bools:
+        """Whether a group's two partitions are not the same."""
+        a, b = self._table.a, self._table.b
+        return self._sum(np.bincount(a)[a] + np.bincount(b)[b] - 2.0) > 0
+
+    def _score(self, reached: Floats, most: Floats) -> Floats:
+        return np.divide(reached, most, out=np.where(self.rows > 0, 1, np.nan), where=self._differs())
+
+    def _information(self) -> tuple[Floats, Floats]:
+        """The mutual information, and the mean of the two entropies."""
+        shares, lift = self._table.counts / self._n, self._table.counts / self._a * (self._n / self._b)
+        surprise = np.log(self._n / self._a) + np.log(self._n / self._b)
+        return np.maximum(self._sum(shares * np.log(lift)), 0), self._sum(shares * surprise) / 2
+
+    def _sizes(self, labels: Ints, totals: Floats) -> tuple[Floats, Ints, Ints]:
+        """The distinct sizes of each group's clusters, how many have each, and the groups' offsets."""
+        groups = np.zeros(len(totals), np.int64)
+        groups[labels] = self._groups
+        sizes, size_of = np.unique(totals, return_inverse=True)
+        is_needed = (totals > 0) & self._differs()[groups]
+        keys, repeats = np.unique((groups * len(sizes) + size_of)[is_needed], return_counts=True)
+        return sizes[keys % len(sizes)], repeats, keys.searchsorted(np.arange(self._count + 1) * len(sizes))
+
+    def _expected_information(self) -> Floats:
+        """Clusters of one size contribute alike, and n rows leave room for only sqrt(2n) sizes."""
+        a, a_repeats, a_offsets = self._sizes(self._table.a, self._table.a_totals)
+        b, b_repeats, b_offsets = self._sizes(self._table.b, self._table.b_totals)
+        groups = owners(a_offsets)
+        partners, expected = np.diff(b_offsets)[groups], np.empty(len(a))
+        for block in batches(partners, _PAIRS_AT_ONCE):
+            checkpoint()
+            i = owners(offsets_from(partners[block]))
+            j = ranges(b_offsets[groups[block]], partners[block])
+            terms = _expected_cell(a[block][i], b[j], self.rows[groups[block]][i])
+            expected[block] = totals_by(i, terms * b_repeats[j])
+        return totals_by(groups, expected * a_repeats, self._count)
 
 
 def normalized_mutual_information(table: Contingency) -> float:
-    """Mutual information over the mean of the two entropies."""
-    return 1.0 if table.is_one_to_one else _mutual_information(table) / _mean_entropy(table)
-
-
-def adjusted_mutual_information(table: Contingency) -> float:
-    """The same, less what chance would give. It needs whole counts."""
-    if table.is_one_to_one:
-        return 1.0
-    by_chance = _expected_mutual_information(table)
-    return (_mutual_information(table) - by_chance) / (_mean_entropy(table) - by_chance)
-
-
-def purity(table: Contingency) -> float:
-    """The share of rows whose `b` is the commonest one in their cluster of `a`."""
-    largest = np.zeros(len(table.a_totals))
-    np.maximum.at(largest, table.a, table.counts)
-    return float(largest.sum()) / table.total
-
-
-def _mutual_information(table: Contingency) -> float:
-    lift = table.counts / table.a_totals[table.a] * (table.total / table.b_totals[table.b])
-    return max(0.0, float(table.counts @ np.log(lift)) / table.total)
-
-
-def _mean_entropy(table: Contingency) -> float:
-    shares = np.concatenate([table.a_totals, table.b_totals]) / table.total
-    shares = shares[shares > 0]
-    return -float(shares @ np.log(shares)) / 2
-
-
-def _expected_mutual_information(table: Contingency) -> float:
-    """Clusters of one size contribute alike, and n rows leave room for only sqrt(2n) sizes."""
-    (a, a_repeats), (b, b_repeats) = (
-        np.unique(totals[totals > 0], return_counts=True) for totals in (table.a_totals, table.b_totals)
+    """Of one group, which has cells."""
+    return float(
+        Agreement(table, np.zeros(len(table.counts), np.int64), 1).normalized_mutual_information()[0]
     )
-    expected = 0.0
-    for start in range(0, len(a) * len(b), _PAIRS_AT_ONCE):
-        checkpoint()
-        i, j = np.divmod(np.arange(start, min(start + _PAIRS_AT_ONCE, len(a) * len(b))), len(b))
-        expected += float(_expected_cell(a[i, None], b[j, None], table.total) @ (a_repeats[i] * b_repeats[j]))
-    return expected
 
 
-def _expected_cell(a: Floats, b: Floats, n: float) -> Floats:
+def _expected_cell(a: Floats, b: Floats, n: Floats) -> Floats:
     """The mean term of a cell whose count is hypergeometric, given its two totals."""
     from scipy.special import gammaln
 
@@ -111,10 +124,12 @@ def _expected_cell(a: Floats, b: Floats, n: float) -> Floats:
     reach, stride = 9 * deviation + 16, np.maximum(np.floor(deviation / 2), 1)
     low = np.maximum(np.maximum(a + b - n, 0), np.floor(mean - reach))
     high = np.minimum(np.minimum(a, b), mean + reach)
-    counts = low + stride * np.arange(((high - low) / stride).max() + 1)
-    possible = counts <= high
-    counts = np.where(possible, counts, low)
-    logs = -sum(gammaln(cell + 1) for cell in (counts, a - counts, b - counts, n - a - b + counts))
-    chances = possible * np.exp(logs - np.max(logs, axis=1, keepdims=True))
+    lengths = ((high - low) // stride).astype(np.int64) + 1
+    offsets = offsets_from(lengths)
+    cell = owners(offsets)
+    counts = low[cell] + stride[cell] * ranges(0, lengths)
+    a, b, n, mean = a[cell], b[cell], n[cell], mean[cell]
+    logs = -sum(gammaln(part + 1) for part in (counts, a - counts, b - counts, n - a - b + counts))
+    chances = np.exp(logs - np.maximum.reduceat(logs, offsets[:-1])[cell])
     terms = counts / n * np.log(np.where(counts > 0, counts, mean) / mean)
-    return np.asarray((chances * terms).sum(axis=1) / chances.sum(axis=1))
+    return totals_by(cell, chances * terms) / totals_by(cell, chances)

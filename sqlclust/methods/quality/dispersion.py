@@ -4,32 +4,41 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sqlclust.geometry.distance import cross_distances
 from sqlclust.geometry.metric import EUCLIDEAN, plain_metric
+from sqlclust.methods.quality.spans import measure_spans
 from sqlclust.methods.quality.totals import totals_by
+from sqlclust.methods.segments import number_across, offsets_from, owners, ranges
 from sqlclust.runtime.arrays import Floats, Ints
 from sqlclust.runtime.job import checkpoint
 
-_CELLS_AT_ONCE = 1 << 22
-
 
 class Dispersion(NamedTuple):
-    """One entry for each cluster that has points."""
+    """One entry for each cluster that has points, by group and then by label."""
 
     sizes: Floats
-    origin: Floats  # one of the points
+    origin: Floats  # one of its group's points
     means: Floats  # from the origin
     radii: Floats  # the mean distance to the mean
     squares: Floats  # the sum of squared distances to the mean
+    offsets: Ints  # of each group's clusters
+
+    def by_group(self, values: Floats) -> Floats:
+        return totals_by(owners(self.offsets), values, len(self.offsets) - 1)
 
 
-def dispersion(coords: Floats, weights: Floats, labels: Ints) -> Dispersion:
-    """A point counts `weights` times. Labels are small integers, and a negative one leaves its point out."""
+def dispersion(coords: Floats, weights: Floats, labels: Ints, offsets: Ints | None = None) -> Dispersion:
+    """A point counts `weights` times, or not at all if its label is negative. `offsets` part the groups."""
+    offsets = np.array([0, len(labels)]) if offsets is None else offsets
     if (labels < 0).any():
-        coords, weights, labels = coords[labels >= 0], weights[labels >= 0], labels[labels >= 0]
-    sizes = totals_by(labels, weights)
-    if not sizes.all():
-        sizes, labels = sizes[sizes > 0], (np.cumsum(sizes > 0) - 1)[labels]
+        kept = np.flatnonzero(labels >= 0)
+        coords, weights, labels, offsets = (
+            coords[kept],
+            weights[kept],
+            labels[kept],
+            kept.searchsorted(offsets),
+        )
+    labels, offsets = number_across(labels, offsets)
+    sizes, leaders = totals_by(labels, weights), offsets[owners(offsets)]
     # Measured from one of its own points, a cluster far from zero keeps its digits.
     anchors = np.zeros(len(sizes), np.int64)
     anchors[labels] = np.arange(len(labels))
@@ -39,33 +48,43 @@ def dispersion(coords: Floats, weights: Floats, labels: Ints) -> Dispersion:
         origins = values[anchors]
         gaps = values - origins[labels]
         shifts = totals_by(labels, weights * gaps) / sizes
-        means[:, column] = origins - origins[:1] + shifts
+        means[:, column] = origins - origins[leaders] + shifts
         gaps -= shifts[labels]
         squared += gaps * gaps
-    radii = totals_by(labels, weights * np.sqrt(squared)) / sizes
-    return Dispersion(sizes, coords[anchors[:1]], means, radii, totals_by(labels, weights * squared))
+    radii, squares = (
+        totals_by(labels, weights * np.sqrt(squared)) / sizes,
+        totals_by(labels, weights * squared),
+    )
+    return Dispersion(sizes, coords[anchors[leaders]], means, radii, squares, offsets)
+
+
+def davies_bouldin_by_group(clusters: Dispersion) -> Floats:
+    """Lower is better; NaN for fewer than two clusters. As in scikit-learn, equal means are not compared."""
+    means, radii, counts = clusters.means, clusters.radii, np.diff(clusters.offsets)
+    firsts, rivals = np.repeat(clusters.offsets[:-1], counts), np.repeat(counts, counts)
+    worst = np.empty(len(means))
+
+    def compare(block: slice, apart: Floats) -> None:
+        apart[apart == 0] = np.inf
+        scatter = np.repeat(radii[block], rivals[block]) + radii[ranges(firsts[block], rivals[block])]
+        worst[block] = np.maximum.reduceat(scatter / apart, offsets_from(rivals[block])[:-1])
+
+    metric = plain_metric(EUCLIDEAN, means.shape[1])
+    measure_spans(compare, means, firsts, rivals, means, np.ones(len(means)), metric)
+    return clusters.by_group(worst) / np.where(counts > 1, counts, np.nan)
 
 
 def davies_bouldin(clusters: Dispersion) -> float:
-    """Lower is better; NaN for fewer than two clusters. As in scikit-learn, equal means are not compared."""
-    count, columns = clusters.means.shape
-    if count < 2:
-        return np.nan
-    worst = np.empty(count)
-    step = max(1, _CELLS_AT_ONCE // count)
-    for start in range(0, count, step):
-        block = slice(start, start + step)
-        apart = cross_distances(clusters.means[block], clusters.means, plain_metric(EUCLIDEAN, columns))
-        apart[apart == 0] = np.inf
-        worst[block] = ((clusters.radii[block, None] + clusters.radii) / apart).max(axis=1)
-    return float(worst.mean())
+    return float(davies_bouldin_by_group(clusters)[0])
 
 
-def calinski_harabasz(clusters: Dispersion) -> float:
+def calinski_harabasz(clusters: Dispersion) -> Floats:
     """Higher is better; NaN for fewer than two clusters, or if none has any scatter."""
-    count, total, within = len(clusters.sizes), clusters.sizes.sum(), clusters.squares.sum()
-    if not 1 < count < total or not within:
-        return np.nan
-    gaps = clusters.means - np.average(clusters.means, axis=0, weights=clusters.sizes)
-    between = clusters.sizes @ (gaps * gaps).sum(axis=1)
-    return float(between / within * (total - count) / (count - 1))
+    sizes, group, counts = clusters.sizes, owners(clusters.offsets), np.diff(clusters.offsets)
+    totals, within = clusters.by_group(sizes), clusters.by_group(clusters.squares)
+    squared = np.zeros(len(sizes))
+    for means in clusters.means.T:
+        gaps = means - totals_by(group, sizes * means)[group] / totals[group]
+        squared += gaps * gaps
+    within[(counts < 2) | (counts >= totals) | (within == 0)] = np.nan
+    return clusters.by_group(sizes * squared) / within * (totals - counts) / (counts - 1)

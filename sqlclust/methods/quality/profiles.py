@@ -5,84 +5,105 @@ from typing import NamedTuple
 import numpy as np
 
 from sqlclust.methods.quality.totals import totals_by
+from sqlclust.methods.segments import number_across, offsets_from, running_totals
 from sqlclust.runtime.arrays import Floats, Ints
 
 
 class Cells(NamedTuple):
-    """A column's distinct values within each cluster 0..k-1, by cluster and then by value."""
+    """A column's distinct values within each cluster, by cluster and then by value.
+
+    Clusters and groups count from 0, and each has cells.
+    """
 
     labels: Ints
     values: Floats
     weights: Floats
+    group_of_cluster: Ints  # rising
+
+    def by_cluster(self, values: Floats) -> Floats:
+        return totals_by(self.labels, values)
+
+    def over_group(self, by_cluster: Floats) -> Floats:
+        """For each cluster, the sum over the clusters of its group."""
+        return totals_by(self.group_of_cluster, by_cluster)[self.group_of_cluster]
+
+    def offsets(self) -> tuple[Ints, Ints]:
+        """Of each cluster's cells, and of each group's."""
+        of_clusters = offsets_from(np.bincount(self.labels))
+        return of_clusters, of_clusters[offsets_from(np.bincount(self.group_of_cluster))]
 
 
 class Profile(NamedTuple):
-    """By cluster; NaN, or -1, for one that has no values."""
+    """By cluster."""
 
     typical: Ints  # the cell of the median, or of the commonest category
     share: Floats  # of the rows that have the typical value
     spread: Floats
     standout: Floats
-    explained: float  # the share of the column's variance that lies between clusters
-    deviation: float  # of the whole column
+    explained: Floats  # the share of its group's variance that lies between clusters
+    deviation: Floats  # of its whole group
 
 
-def number_profile(cells: Cells, count: int) -> Profile:
-    labels, values, weights = cells
-    sizes = totals_by(labels, weights, count)
-    starts = labels.searchsorted(np.arange(count))
-    running = np.append(0, weights.cumsum())
-    median = np.clip(running.searchsorted(running[starts] + sizes / 2) - 1, starts, None).clip(
-        max=len(labels) - 1
-    )
-    reach = np.ptp(values) or 1.0  # keeps the squares within range
-    gaps = (values - values[median][labels]) / reach
-    shifts = totals_by(labels, weights * gaps, count) / sizes
-    squares = totals_by(labels, weights * (gaps - shifts[labels]) ** 2, count)
-    means = (values[median] - values[0]) / reach + shifts
-    apart = means - np.nansum(sizes * means) / sizes.sum()
-    between = np.nansum(sizes * apart * apart)
-    deviation = np.sqrt((between + squares.sum()) / _freedom(sizes.sum()))
+def number_profile(cells: Cells) -> Profile:
+    (labels, values, weights, group), (offsets, group_offsets) = cells, cells.offsets()
+    sizes, firsts = cells.by_cluster(weights), group_offsets[:-1]
+    is_below = running_totals(weights, offsets) < (sizes / 2)[labels]
+    median = offsets[:-1] + np.bincount(labels[is_below], minlength=len(sizes))
+    # Dividing by the range keeps the squares finite.
+    reach = _or_one(np.maximum.reduceat(values, firsts) - np.minimum.reduceat(values, firsts))[group]
+    gaps = (values - values[median][labels]) / reach[labels]
+    shifts = cells.by_cluster(weights * gaps) / sizes
+    squares = cells.by_cluster(weights * (gaps - shifts[labels]) ** 2)
+    means, total = (values[median] - values[firsts[group]]) / reach + shifts, cells.over_group(sizes)
+    apart = means - cells.over_group(sizes * means) / total
+    between, within = cells.over_group(sizes * apart * apart), cells.over_group(squares)
+    deviation = np.sqrt((between + within) / _freedom(total))
     return Profile(
-        np.where(sizes > 0, median, -1),
-        weights[median] / np.where(sizes > 0, sizes, np.nan),
+        median,
+        weights[median] / sizes,
         reach * np.sqrt(squares / _freedom(sizes)),
-        apart / (deviation or 1),
-        between / (between + squares.sum() or 1),
+        apart / _or_one(deviation),
+        between / _or_one(between + within),
         reach * deviation,
     )
 
 
-def category_profile(cells: Cells, count: int) -> Profile:
+def category_profile(cells: Cells) -> Profile:
     """Each category counts as a column of 0 and 1."""
-    labels, codes, weights = cells.labels, cells.values.astype(np.int64), cells.weights
-    sizes = totals_by(labels, weights, count)
-    starts = labels.searchsorted(np.arange(count)).clip(max=len(labels) - 1)
-    commonest = np.lexsort((-weights, labels))[starts]
-    within, overall = weights / sizes[labels], totals_by(codes, weights) / sizes.sum()
-    overall /= overall.sum()
-    share, usual = np.where(sizes > 0, within[commonest], np.nan), overall[codes[commonest]]
-    alike = overall @ overall
+    (labels, values, weights, group), (offsets, group_offsets) = cells, cells.offsets()
+    sizes, commonest = cells.by_cluster(weights), np.lexsort((-weights, labels))[offsets[:-1]]
+    codes = number_across(values.astype(np.int64), group_offsets)[0]
+    # Both sums run over the cells, so that a group's only category has a share of exactly 1.
+    total = totals_by(group[labels], weights)[group]
+    within, overall = weights / sizes[labels], totals_by(codes, weights)[codes] / total[labels]
+    share, usual = within[commonest], overall[commonest]
+    alike_within, alike = (
+        totals_by(group[labels], weights * shares)[group] / total for shares in (within, overall)
+    )
     return Profile(
-        np.where(sizes > 0, commonest, -1),
+        commonest,
         share,
         1 - share,
-        (share - usual) / np.where(usual < 1, np.sqrt(usual * (1 - usual)), 1),
-        max(0.0, weights @ within / sizes.sum() - alike) / (1 - alike or 1),
-        np.nan,
+        (share - usual) / _or_one(np.sqrt(usual * (1 - usual))),
+        np.maximum(alike_within - alike, 0) / _or_one(1 - alike),
+        np.full(len(sizes), np.nan),
     )
 
 
-def sliced_share(cells: Cells, medians: Floats) -> float:
-    """The share of rows that slicing this column alone, into the clusters' sizes, would label right."""
-    sizes, by_median = (
-        totals_by(cells.labels, cells.weights, len(medians)),
-        np.argsort(medians, kind="stable"),
-    )
-    order = np.argsort(cells.values, kind="stable")
-    middles = cells.weights[order].cumsum() - cells.weights[order] / 2
-    sliced = by_median[sizes[by_median].cumsum()[:-1].searchsorted(middles)]
-    return float(cells.weights[order][sliced == cells.labels[order]].sum() / sizes.sum())
+def sliced_share(cells: Cells, medians: Floats) -> Floats:
+    """The share of a group's rows that slicing this column alone, into the clusters' sizes, labels right."""
+    labels, values, weights, group = cells
+    sizes = cells.by_cluster(weights)
+    tops, middles = np.empty(len(sizes)), np.empty(len(values))
+    by_median, by_value = np.lexsort((medians, group)), np.lexsort((values, group[labels]))
+    tops[by_median] = running_totals(sizes[by_median], offsets_from(np.bincount(group)))
+    middles[by_value] = running_totals(weights[by_value], cells.offsets()[1]) - weights[by_value] / 2
+    is_right = ((tops - sizes)[labels] < middles) & (middles <= tops[labels])
+    return cells.over_group(cells.by_cluster(weights * is_right)) / cells.over_group(sizes)
+
+
+def _or_one(divisors: Floats) -> Floats:
+    return np.where(divisors > 0, divisors, 1)
 
 
 def _freedom(sizes: Floats) -> Floats:

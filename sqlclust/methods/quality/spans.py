@@ -1,0 +1,63 @@
+"""The distances from each query to a span of points of its own, such as those of its group."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from sqlclust.geometry.distance import fill_distances, interpreted_steps
+from sqlclust.geometry.metric import Metric
+from sqlclust.methods.segments import batches
+from sqlclust.runtime.arrays import Floats, Ints
+from sqlclust.runtime.jit import kernel, small_job
+from sqlclust.runtime.parallel import map_parallel
+from sqlclust.runtime.twin import interpreted_as, lean
+
+_PAIRS_AT_ONCE = 1 << 18
+_TERMS_AT_ONCE = 1 << 24
+
+
+def measure_spans(
+    use: Callable[[slice, Floats], None],
+    queries: Floats,
+    firsts: Ints,
+    lengths: Ints,
+    points: Floats,
+    factors: Floats,
+    metric: Metric,
+) -> None:
+    """`use` gets some of the queries, and their distances end to end, each times its point's factor."""
+    columns = points.shape[1]
+
+    def measure(block: slice) -> None:
+        distances = np.empty(lengths[block].sum())
+        _fill_spans(queries[block], firsts[block], lengths[block], points, factors, metric, distances)
+        use(block, distances)
+
+    spans = np.count_nonzero(np.diff(firsts))
+    steps = interpreted_steps(lengths.sum(), columns, metric) + 3 * len(queries) + 10 * (columns + 5) * spans
+    with small_job(steps):
+        map_parallel(measure, batches(lengths, min(_PAIRS_AT_ONCE, _TERMS_AT_ONCE // columns)))
+
+
+@interpreted_as(lambda block, factors: np.multiply(block, factors, out=block))
+@lean
+def _scale(block: Floats, factors: Floats) -> None:
+    for row in range(len(block)):
+        for column in range(len(factors)):
+            block[row, column] *= factors[column]
+
+
+@kernel
+def _fill_spans(
+    queries: Floats, firsts: Ints, lengths: Ints, points: Floats, factors: Floats, metric: Metric, out: Floats
+) -> None:
+    """Queries with the same first point have the same span."""
+    start = filled = 0
+    while start < len(queries):
+        first, length, stop = firsts[start], lengths[start], start + 1
+        while stop < len(queries) and firsts[stop] == first:
+            stop += 1
+        block = out[filled : filled + (stop - start) * length].reshape(stop - start, length)
+        fill_distances(queries[start:stop], points[first : first + length], metric, block)
+        _scale(block, factors[first : first + length])
+        start, filled = stop, filled + block.size
