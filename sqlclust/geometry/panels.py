@@ -49,13 +49,14 @@ def panels_at_once(columns: int) -> int:
 
 
 @formula
-def four_squares(points: Array, rows: Four, panels: Array, panel: int) -> Any:
-    """The squared straight-line distances of four points to a panel, with fused rounding."""
-    a = b = c = d = zeros(panels)
+def add_squares(sums: Any, points: Array, rows: Four, panels: Array, panel: int, start: int, end: int) -> Any:
+    """Add the squared gaps of four points to a panel in these columns, with fused rounding."""
+    a, b, c, d = sums
     _, columns, width = panels.shape
     i, j, k, m = np.uint64(rows[0]), np.uint64(rows[1]), np.uint64(rows[2]), np.uint64(rows[3])
-    for column in range(columns):
-        y = load(panels, (panel * columns + column) * width)
+    for place in range(start, end):
+        column = np.uint64(place)
+        y = load(panels, (panel * columns + place) * width)
         e, f, g, h = (
             points[i, column] - y,
             points[j, column] - y,
@@ -95,7 +96,10 @@ def fill_four(points: Floats, rows: Four, panels: Floats, metric: Metric, fused:
     for panel in range(len(panels)):
         # A constant kind gives each metric a loop of its own.
         if kind <= HAVERSINE and fused:
-            totals = scales = four_squares(points, rows, panels, panel)
+            zero = zeros(panels)
+            totals = scales = add_squares(
+                (zero, zero, zero, zero), points, rows, panels, panel, 0, panels.shape[1]
+            )
         elif kind <= HAVERSINE:
             totals, scales = _four_totals(np.int64(EUCLIDEAN), points, rows, panels, panel, metric)
         elif kind == CITYBLOCK:

@@ -1,6 +1,8 @@
 """The linear-memory path for any metric and many columns."""
 
 import tracemalloc
+from itertools import groupby
+from unittest.mock import Mock
 
 import fastcluster
 import numpy as np
@@ -11,8 +13,8 @@ from sqlclust.geometry.formulas import COASSOCIATION
 from sqlclust.geometry.metric import plain_metric
 from sqlclust.geometry.packed import packed_if_faster
 from sqlclust.methods.hierarchy.build import build_tree
-from sqlclust.methods.hierarchy.tree import AVERAGE, COMPLETE, DIVISIVE, LINKAGES, SINGLE, WARD
-from sqlclust.methods.hierarchy.wide import linkages
+from sqlclust.methods.hierarchy.tree import AVERAGE, COMPLETE, DIVISIVE, LINKAGES, SINGLE, WARD, WEIGHTED
+from sqlclust.methods.hierarchy.wide import by_members, linkages
 from sqlclust.methods.hierarchy.wide.linkages import wide_tree
 from sqlclust.methods.hierarchy.wide.single import single_tree
 from sqlclust.runtime.errors import CancelledError, SqlclustError
@@ -27,7 +29,7 @@ CASES = [(kind, method) for kind in KINDS for method in METHODS if method < WARD
 @pytest.fixture
 def small_matrix(monkeypatch):
     """Makes a thousand points search their members again, as tens of thousands do."""
-    monkeypatch.setattr(linkages, "MATRIX_CLUSTERS", 20)
+    monkeypatch.setattr(by_members, "MATRIX_CLUSTERS", 20)
 
 
 def awkward(shape, n=1100, columns=12):
@@ -86,6 +88,28 @@ def test_awkward_shapes(shape, kind, method, small_matrix):
     check_tree(wide_tree(coords, weights, metric, method), coords, weights, metric, method)
 
 
+@pytest.mark.parametrize("method", [COMPLETE, AVERAGE, WEIGHTED])
+def test_heavy_tails_take_turns_on_matrices_and_shortlists(method, monkeypatch):
+    calls = Mock(matrix=Mock(wraps=by_members.cluster_matrix), renew=Mock(wraps=by_members.renew_shortlists))
+    monkeypatch.setattr(by_members, "cluster_matrix", calls.matrix)
+    monkeypatch.setattr(by_members, "renew_shortlists", calls.renew)
+    monkeypatch.setattr(by_members, "MATRIX_CLUSTERS", 200)
+    monkeypatch.setattr(by_members, "_SEARCHES_PER_MERGE", 0)  # so that no matrix seems to pay
+    coords, weights = awkward("heavy tails", columns=70), uneven_weights(1100)
+    metric = plain_metric(kinds.EUCLIDEAN, 70)
+    check_tree(wide_tree(coords, weights, metric, method), coords, weights, metric, method)
+    turns = [name for name, _ in groupby(call[0] for call in calls.mock_calls)]
+    assert turns.count("renew") > 1
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_embeddings_whose_sums_stop_short(method):
+    rng = np.random.default_rng(0)
+    coords, weights = rng.normal(size=(700, 6)) @ rng.normal(size=(6, 150)), uneven_weights(700)
+    metric = plain_metric(kinds.SQEUCLIDEAN if method < WARD else kinds.EUCLIDEAN, 150)
+    check_tree(wide_tree(coords, weights, metric, method), coords, weights, metric, method)
+
+
 @pytest.mark.parametrize("n", [2, 3, 33])
 @pytest.mark.parametrize("method", METHODS)
 def test_fewer_points_than_a_shortlist_holds(n, method):
@@ -139,7 +163,7 @@ def test_gower_takes_linear_memory():
     tree = build_tree(coords, np.ones(25_000), metric, COMPLETE)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < linkages.wide_bytes(25_000, 5, metric, COMPLETE) < 250e6
+    assert peak < linkages.wide_bytes(25_000, 5, metric, COMPLETE) < 320e6
     assert tree.height[-1] == 1
     with Job(memory_limit=5e7).running(), pytest.raises(SqlclustError, match="25,000 distinct rows needs"):
         build_tree(coords, np.ones(25_000), metric, COMPLETE)

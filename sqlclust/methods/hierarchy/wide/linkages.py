@@ -2,37 +2,22 @@
 
 import numpy as np
 
-from sqlclust.geometry.kdtree import keys_to_distances, norm_of
+from sqlclust.geometry.kdtree import keys_to_distances
 from sqlclust.geometry.metric import COSINE, HAVERSINE, SQEUCLIDEAN, Metric
 from sqlclust.geometry.packed import packed_if_faster
 from sqlclust.methods.hierarchy.edges import tree_from_edges
-from sqlclust.methods.hierarchy.matrix import matrix_tree
 from sqlclust.methods.hierarchy.tree import CENTROID, COMPLETE, SINGLE, WARD, Tree
+from sqlclust.methods.hierarchy.wide.by_members import member_bytes, tree_by_members
 from sqlclust.methods.hierarchy.wide.clusters import Clusters, singletons
-from sqlclust.methods.hierarchy.wide.members import (
-    CLUSTERS_PER_TASK,
-    cluster_matrix,
-    renew_shortlists,
-    start_members,
-)
-from sqlclust.methods.hierarchy.wide.merging import (
-    MERGED,
-    Progress,
-    merge_centres,
-    merge_members,
-    start_progress,
-)
+from sqlclust.methods.hierarchy.wide.merging import MERGED, merge_centres, start_progress
 from sqlclust.methods.hierarchy.wide.search import search_all
 from sqlclust.methods.hierarchy.wide.shortlists import empty_shortlists
 from sqlclust.methods.hierarchy.wide.single import single_tree
 from sqlclust.methods.hierarchy.wide.tiles import build_tiles
 from sqlclust.runtime.arrays import Floats
 from sqlclust.runtime.job import checkpoint, current_job
-from sqlclust.runtime.parallel import thread_count
 
-MATRIX_CLUSTERS = 4000  # complete, average and weighted finish on a matrix of this many
-# Shortlist lengths: longer where a new search costs more.
-_MEMBER_ROOM = 32
+# Shortlist lengths. Centroid and median start anew after each merge, so theirs are short.
 _CENTRE_ROOM = 8
 _INVERTING_ROOM = 2
 _MERGES_PER_REPORT = 2048
@@ -41,11 +26,8 @@ _RETILE_AT = 0.4  # of the tiled clusters merged away
 
 def wide_bytes(n: int, columns: int, metric: Metric, method: int) -> int:
     """About the most memory that `wide_tree` takes."""
-    per_point = 32 * columns + 16 * _MEMBER_ROOM + 256
-    if method == SINGLE or _has_centres(metric, method):
-        return n * per_point
-    per_point += 16 * CLUSTERS_PER_TASK * thread_count()
-    return n * per_point + 8 * max(n * _remembered(n), min(n, MATRIX_CLUSTERS) ** 2)
+    by_members = method != SINGLE and not _has_centres(metric, method)
+    return n * (32 * columns + 768) + (member_bytes(n) if by_members else 0)
 
 
 def wide_tree(coords: Floats, weights: Floats, metric: Metric, method: int) -> Tree:
@@ -53,20 +35,15 @@ def wide_tree(coords: Floats, weights: Floats, metric: Metric, method: int) -> T
     if method == SINGLE:
         tree = single_tree(coords, metric)
     elif _has_centres(metric, method):
-        tree = _tree_of_centres(singletons(coords, weights, method))
+        tree = _tree_by_centres(singletons(coords, weights, method))
     elif method == COMPLETE and metric.kind <= HAVERSINE:
-        tree = _tree_of_members(singletons(coords, weights, method), metric._replace(kind=SQEUCLIDEAN))
+        tree = tree_by_members(singletons(coords, weights, method), metric._replace(kind=SQEUCLIDEAN))
     else:
         coords, metric = packed_if_faster(coords, metric)
-        return _tree_of_members(singletons(coords, weights, method), metric)
+        return tree_by_members(singletons(coords, weights, method), metric)
     return tree._replace(
         height=np.sqrt(tree.height) if method >= WARD else keys_to_distances(tree.height, metric)
     )
-
-
-def _remembered(n: int) -> int:
-    """How many clusters keep a row of n distances. They borrow the room that the matrix takes later."""
-    return max(128, min(n // 8, MATRIX_CLUSTERS**2 // n))
 
 
 def _has_centres(metric: Metric, method: int) -> bool:
@@ -74,7 +51,7 @@ def _has_centres(metric: Metric, method: int) -> bool:
     return method >= WARD or (method != COMPLETE and metric.kind in (SQEUCLIDEAN, COSINE))
 
 
-def _tree_of_centres(clusters: Clusters) -> Tree:
+def _tree_by_centres(clusters: Clusters) -> Tree:
     n = len(clusters.counts)
     lists = empty_shortlists(n, _INVERTING_ROOM if clusters.method >= CENTROID else _CENTRE_ROOM)
     progress, tiles = start_progress(n), build_tiles(clusters, None)
@@ -95,33 +72,3 @@ def _tree_of_centres(clusters: Clusters) -> Tree:
         tree = tree_from_edges(progress.kept, progress.gone, np.arange(n - 1.0))
         return tree._replace(height=progress.heights)
     return tree_from_edges(progress.kept, progress.gone, progress.heights)
-
-
-def _tree_of_members(clusters: Clusters, metric: Metric) -> Tree:
-    progress = _merge_down_to_a_matrix(clusters, metric)
-    merged = progress.tally[MERGED]
-    if merged < len(progress.heights):
-        live, matrix = cluster_matrix(clusters, metric)
-        rest = matrix_tree(matrix, clusters.weights[live], clusters.method)
-        names, formed = live.tolist(), progress.formed[live].tolist()
-        for left, right, height in zip(*(part.tolist() for part in rest), strict=True):
-            names.append(names[left])
-            formed.append(max(height, formed[left], formed[right]))  # against rounding
-        progress.kept[merged:], progress.gone[merged:] = np.array(names)[[rest.left, rest.right]]
-        progress.heights[merged:] = formed[len(live) :]
-    return tree_from_edges(progress.kept, progress.gone, progress.heights)
-
-
-def _merge_down_to_a_matrix(clusters: Clusters, metric: Metric) -> Progress:
-    n, norm = len(clusters.counts), norm_of(metric)
-    lists, progress = empty_shortlists(n, min(_MEMBER_ROOM, n - 1)), start_progress(n)
-    search_all(np.arange(n), build_tiles(clusters, norm), clusters, lists, norm, "finding neighbours")
-    keys_to_distances(lists.values, metric)
-    keys_to_distances(lists.floors, metric)
-    members = start_members(clusters.coords, metric, _remembered(n))
-    while True:
-        spent = merge_members(progress, clusters, lists, members, current_job().stop)
-        checkpoint("merging", progress.tally[MERGED] / n)
-        if n - progress.tally[MERGED] <= MATRIX_CLUSTERS:
-            return progress
-        renew_shortlists(progress.spent[:spent], clusters, members, lists)

@@ -91,7 +91,8 @@ def member_distance(clusters: Clusters, members: Members, a: int, b: int, limit:
 def renew_shortlists(queries: Ints, clusters: Clusters, members: Members, lists: Shortlists) -> None:
     """Measure each of these clusters against all others."""
     counts, stop = clusters.counts, current_job().stop
-    live, places, shares = _numbering(clusters)
+    live = np.flatnonzero(counts)
+    places, shares = _places_and_shares(clusters, live)
     large = queries[counts[queries] * len(members.memory) >= len(counts)]
     if len(new := large[members.rows[large] < 0]):
         members.rows[new] = np.setdiff1d(np.arange(len(members.memory)), members.rows[live])[: len(new)]
@@ -106,50 +107,49 @@ def renew_shortlists(queries: Ints, clusters: Clusters, members: Members, lists:
         _keep_nearest(batch, rows, live, places, counts, lists)
 
     step = CLUSTERS_PER_TASK if len(queries) > 4 * CLUSTERS_PER_TASK else 4
-    task = (
-        np.arange(len(queries)) // step
-        + np.cumsum(counts[queries] - members.covered[queries]) // _POINTS_PER_TASK
-    )
-    map_parallel(renew, np.split(queries, np.flatnonzero(np.diff(task)) + 1) if len(queries) else [])
+    map_parallel(renew, _tasks(queries, counts[queries] - members.covered[queries], step))
     checkpoint()
     members.covered[large], members.last_covered[large] = counts[large], clusters.lasts[large]
     members.covered_share[large] = 1
 
 
-def cluster_matrix(clusters: Clusters, metric: Metric) -> tuple[Ints, Floats]:
-    """The live clusters, and the square matrix of their distances."""
-    live, places, shares = _numbering(clusters)
-    matrix, stop = np.zeros((len(live), len(live))), current_job().stop
-    # A band of clusters needs only its own points and those of later bands.
-    order = np.argsort(places // _BAND, kind="stable")
-    members, places, shares = start_members(clusters.coords[order], metric, 0), places[order], shares[order]
-    first_panels = np.searchsorted(places // _BAND, np.arange(len(live) // _BAND + 1)) // WIDTH
+def cluster_matrix(chosen: Ints, clusters: Clusters, members: Members) -> Floats:
+    """The distances of these clusters. Each is measured against those after it, so put large ones last."""
+    places, shares = _places_and_shares(clusters, chosen)
+    points = np.argsort(places, kind="stable")[: clusters.counts[chosen].sum()]
+    panels, places, shares = pack(clusters.coords[points]), places[points], shares[points]
+    uncovered = members._replace(covered=np.zeros_like(members.covered))
+    matrix, stop = np.zeros((len(chosen), len(chosen))), current_job().stop
 
-    def fill(start: int, end: int) -> None:
-        first = first_panels[start // _BAND]
-        later = members._replace(panels=members.panels[first:])
-        to_points = np.zeros((end - start, len(later.panels) * WIDTH))
-        _measure(live[start:end], clusters, later, to_points, stop)
-        _gather(
-            clusters.method, to_points, places[first * WIDTH :], shares[first * WIDTH :], matrix[start:end]
-        )
+    def fill(rows: Ints) -> None:
+        first = np.searchsorted(places, rows[0] + 1) // WIDTH
+        later = uncovered._replace(panels=panels[first:])
+        to_points = np.zeros((len(rows), len(later.panels) * WIDTH))
+        _measure(chosen[rows], clusters, later, to_points, stop)
+        band = matrix[rows[0] : rows[-1] + 1]
+        _gather(clusters.method, to_points, places[first * WIDTH :], shares[first * WIDTH :], band)
 
     def mirror(start: int, end: int) -> None:
         corner = np.triu(matrix[start:end, start:end], 1)
         matrix[start:end, start:end] = corner + corner.T
         matrix[start:end, :start] = matrix[:start, start:end].T
 
-    run_blocks(fill, len(live), CLUSTERS_PER_TASK, stage="measuring clusters")
-    run_blocks(mirror, len(live), _BAND)
-    return live, matrix
+    tasks = _tasks(np.arange(len(chosen) - 1), clusters.counts[chosen[:-1]], CLUSTERS_PER_TASK)
+    map_parallel(fill, tasks, "measuring clusters")
+    run_blocks(mirror, len(chosen), _BAND)
+    return matrix
 
 
-def _numbering(clusters: Clusters) -> tuple[Ints, Ints, Floats]:
-    """The live clusters; and for each point, its cluster's place among them and its share of that cluster."""
-    live = np.flatnonzero(clusters.counts > 0)
-    places = np.empty(len(clusters.counts), np.int64)
-    places[live] = np.arange(len(live))
-    return live, places[clusters.owners], clusters.masses / clusters.weights[clusters.owners]
+def _tasks(items: Ints, points: Ints, most_items: int) -> list[Ints]:
+    task = np.arange(len(items)) // most_items + np.cumsum(points) // _POINTS_PER_TASK
+    return np.split(items, np.flatnonzero(np.diff(task)) + 1) if len(items) else []
+
+
+def _places_and_shares(clusters: Clusters, chosen: Ints) -> tuple[Ints, Floats]:
+    """For each point, its cluster's place among the chosen, or past them; and its share of that cluster."""
+    places = np.full(len(clusters.counts), len(chosen))
+    places[chosen] = np.arange(len(chosen))
+    return places[clusters.owners], clusters.masses / clusters.weights[clusters.owners]
 
 
 @kernel
@@ -191,14 +191,15 @@ def _measure(batch: Ints, clusters: Clusters, members: Members, to_points: Float
 @kernel(_nrt=False)
 def _gather(method: int, to_points: Floats, places: Ints, shares: Floats, rows: Floats) -> None:
     """From distances to points, distances to their clusters."""
-    for row in range(len(rows)):
-        if method == COMPLETE:
-            for j in range(len(places)):
-                place = np.uint64(places[j])
-                rows[row, place] = max(rows[row, place], to_points[row, j])
-        else:
-            for j in range(len(places)):
-                rows[row, np.uint64(places[j])] += shares[j] * to_points[row, j]
+    # Rows take turns, or the points of one cluster would each wait for the sum before.
+    for first in range(0, len(rows), 4):
+        for j in range(len(places)):
+            place, share = np.uint64(places[j]), shares[j]
+            for k in range(4):
+                row = np.uint64(first + k)
+                if first + k < len(rows):
+                    old, new = rows[row, place], to_points[row, j]
+                    rows[row, place] = max(old, new) if method == COMPLETE else old + share * new
 
 
 @kernel(_nrt=False)

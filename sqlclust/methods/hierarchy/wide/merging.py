@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sqlclust.methods.hierarchy.matrix import merged_distance
-from sqlclust.methods.hierarchy.tree import CENTROID
+from sqlclust.methods.hierarchy.tree import CENTROID, Tree
 from sqlclust.methods.hierarchy.wide.clusters import (
     Clusters,
     absorb,
@@ -92,6 +92,37 @@ def merge_centres(
         search(np.int64(0), count, slots, no_owners, tiles, clusters, lists, None, stop)
 
 
+@kernel(_nrt=False)
+def merge_as_listed(
+    progress: Progress, clusters: Clusters, members: Members, tree: Tree, names: Ints
+) -> None:
+    """Make the merges of a tree whose leaves are the first `names`. The rest is room for its other nodes."""
+    for step in range(len(tree.height)):
+        a, b = names[tree.left[step]], names[tree.right[step]]
+        if clusters.counts[a] < clusters.counts[b]:
+            a, b = b, a
+        _record(progress, clusters, a, b, tree.height[step])
+        members.covered_share[a] *= own_share(clusters, a, b)
+        absorb(clusters, a, b)
+        names[len(names) - len(tree.height) + step] = a
+
+
+def park_all(progress: Progress) -> None:
+    """Empty the tournament, which every cluster enters anew in the next round."""
+    n = len(progress.parked)
+    progress.keys[:], progress.parked[:], progress.tally[PARKED] = np.inf, np.arange(n), n
+
+
+@formula
+def _record(progress: Progress, clusters: Clusters, a: int, b: int, height: float) -> None:
+    if clusters.method < CENTROID:
+        height = max(height, max(progress.formed[a], progress.formed[b]))  # against rounding
+    step = progress.tally[MERGED]
+    progress.kept[step], progress.gone[step] = a, b
+    progress.heights[step] = progress.formed[a] = height
+    progress.tally[MERGED] += 1
+
+
 @lean
 def _enter(keys: Floats, winners: Ints, cluster: int, key: float) -> None:
     place, one = np.uint64(len(keys) // 2 + cluster), np.uint64(1)
@@ -141,7 +172,8 @@ def _merge_round(
         reasons[a], progress.parked[parked] = reason, a
         parked, spent = parked + 1, spent + (reason == _SPENT)
         _enter(keys, winners, a, np.inf)
-    tally[PARKED], tally[CREDIT], spent = parked, tally[MERGED] - before, 0
+    # A round without a merge needs more searches, and so earns them too.
+    tally[PARKED], tally[CREDIT], spent = parked, (tally[MERGED] - before) or spent, 0
     for cluster in progress.parked[:parked]:
         if reasons[cluster] == _SPENT:
             reasons[cluster], progress.spent[spent] = 0, cluster
@@ -190,11 +222,7 @@ def _merge(
         clear(lists, a, 0.0)  # the union may be nearer to anything, and its own search must find out
     else:
         _join_lists(progress.sides, progress.touched, clusters, lists, a, b, value)
-        value = max(value, max(progress.formed[a], progress.formed[b]))  # against rounding
-    step = progress.tally[MERGED]
-    progress.kept[step], progress.gone[step] = a, b
-    progress.heights[step] = progress.formed[a] = value
-    progress.tally[MERGED] += 1
+    _record(progress, clusters, a, b, value)
     if tiles is not None:
         move_centre(clusters, a, b)
     if members is not None:

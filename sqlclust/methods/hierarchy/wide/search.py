@@ -4,25 +4,39 @@ from typing import Any
 
 import numpy as np
 
+from sqlclust.geometry.kdtree import norm_of
 from sqlclust.geometry.metric import Metric
-from sqlclust.geometry.panels import box_distances, fill_four, four_squares
-from sqlclust.methods.hierarchy.tree import WARD
-from sqlclust.methods.hierarchy.wide.clusters import Clusters, centre_distance
-from sqlclust.methods.hierarchy.wide.shortlists import Shortlists, clear, close, offer
-from sqlclust.methods.hierarchy.wide.tiles import Tiles
-from sqlclust.runtime.arrays import Array, Bools, Ints
+from sqlclust.geometry.packed import packed_if_faster
+from sqlclust.geometry.panels import add_squares, box_distances, fill_four
+from sqlclust.methods.hierarchy.tree import SINGLE, WARD
+from sqlclust.methods.hierarchy.wide.clusters import Clusters, centre_distance, singletons
+from sqlclust.methods.hierarchy.wide.shortlists import Shortlists, clear, close, empty_shortlists, offer
+from sqlclust.methods.hierarchy.wide.tiles import Tiles, build_tiles
+from sqlclust.runtime.arrays import Array, Bools, Floats, Ints
 from sqlclust.runtime.jit import kernel
 from sqlclust.runtime.job import checkpoint, current_job
-from sqlclust.runtime.lanes import bits, load, lowest_bit, store
+from sqlclust.runtime.lanes import bits, load, lowest_bit, store, zeros
 from sqlclust.runtime.parallel import run_blocks
 from sqlclust.runtime.twin import formula, lean
 
 _BLOCK = 64
+_COLUMNS_PER_LOOK = 32  # between two looks at whether anything is still in reach
 _TERMS_PER_TASK = 1 << 24
 # (s + e)^2 <= (1 + _SLACK) s^2 + (1 + 1 / _SLACK) e^2, for a distance s and an error e in the coordinates.
 _SLACK = 2.0**-9
 _EPSILON = 2.0**-23  # twice the rounding of a float32
 _UNDERFLOW = 2.0**-100
+
+
+def nearest_points(
+    coords: Floats, metric: Metric, count: int, stage: str = "finding neighbours"
+) -> Shortlists:
+    """Each point's `count` nearest others, fewer than there are points. Values are keys; see kdtree.py."""
+    coords, metric = packed_if_faster(coords, metric)
+    n, norm = len(coords), norm_of(metric)
+    points, lists = singletons(coords, np.ones(n), SINGLE), empty_shortlists(n, count)
+    search_all(np.arange(n), build_tiles(points, norm), points, lists, norm, stage)
+    return lists
 
 
 def search_all(
@@ -141,7 +155,7 @@ def _search_block(
                 near = numbers[4 + k, np.uint64(box)] < _within(reach, k, leeway)
                 count += near & (sole_owner < 0 or sole_owner != clusters.owners[tiles.clusters[slots[k]]])
             for first in range(0, count, 4):
-                _measure(slots, picked, first, count - 1, panel, tiles, norm, numbers)
+                _measure(slots, picked, first, count - 1, panel, tiles, norm, reach, numbers)
                 for row in range(min(4, count - first)):
                     k = picked[np.uint64(first + row)]
                     hits = bits(
@@ -162,22 +176,33 @@ def _measure(
     panel: int,
     tiles: Tiles,
     norm: Metric | None,
+    reach: Array,
     out: Array,
 ) -> None:
-    rows = (
-        slots[np.uint64(picked[np.uint64(first)])],
-        slots[np.uint64(picked[np.uint64(min(first + 1, last))])],
-        slots[np.uint64(picked[np.uint64(min(first + 2, last))])],
-        slots[np.uint64(picked[np.uint64(min(first + 3, last))])],
-    )
+    """From four of the picked queries to a panel. A sum may stop short once it is out of reach."""
+    a, b = picked[np.uint64(first)], picked[np.uint64(min(first + 1, last))]
+    c, d = picked[np.uint64(min(first + 2, last))], picked[np.uint64(min(first + 3, last))]
+    rows = (slots[np.uint64(a)], slots[np.uint64(b)], slots[np.uint64(c)], slots[np.uint64(d)])
     if norm is not None:
         fill_four(tiles.rows, rows, tiles.panels[panel : panel + 1], norm, np.bool_(False), out)
     elif first == last:
         store(out, 0, box_distances(tiles.rows, rows[0], tiles.panels, tiles.panels, panel, norm))
     else:
-        squares = four_squares(tiles.rows, rows, tiles.panels, panel)
+        _, columns, width = tiles.panels.shape
+        zero, leeway, end = zeros(out), load(tiles.leeway, panel * width), 0
+        sums = (zero, zero, zero, zero)
+        while True:
+            start, end = end, min(end + _COLUMNS_PER_LOOK, columns)
+            sums = add_squares(sums, tiles.rows, rows, tiles.panels, panel, start, end)
+            if end == columns or not (
+                bits(sums[0] < _within(reach, a, leeway))
+                or bits(sums[1] < _within(reach, b, leeway))
+                or bits(sums[2] < _within(reach, c, leeway))
+                or bits(sums[3] < _within(reach, d, leeway))
+            ):
+                break
         for row in range(4):
-            store(out, row * out.shape[1], squares[row])
+            store(out, row * width, sums[row])
 
 
 @formula

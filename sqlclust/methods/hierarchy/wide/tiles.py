@@ -43,7 +43,8 @@ def build_tiles(clusters: Clusters, norm: Metric | None) -> Tiles:
     origin, scale, rows = np.zeros(0), 1.0, clusters.coords
     if norm is None:
         origin = np.median(rows[live[:: 1 + len(live) // 64]], axis=0)
-        scale = float(np.ldexp(1.0, _LARGEST_EXPONENT - max(-900, np.frexp(_extent(rows, origin))[1])))
+        exponent = max(-900, np.frexp(_extent(clusters, live, origin))[1])
+        scale = float(np.ldexp(1.0, _LARGEST_EXPONENT - exponent))
         rows = np.empty((len(live), rows.shape[1]), np.float32)
     width = LANE_BYTES // rows.itemsize
     leeway = np.full(-(-len(live) // width**2) * width**2, np.nan, rows.dtype)
@@ -65,10 +66,6 @@ def build_tiles(clusters: Clusters, norm: Metric | None) -> Tiles:
     return Tiles(rows, panels, lows, highs, leeway, box_leeway, live, slots, origin, scale, lightest)
 
 
-def _extent(coords: Floats, origin: Floats) -> float:
-    return max((coords.max(axis=0) - origin).max(), (origin - coords.min(axis=0)).max())
-
-
 @formula
 def _screened(clusters: Clusters, cluster: int, column: int, origin: Floats, scale: float) -> float:
     return ((clusters.coords[cluster, column] - origin[column]) + clusters.shifts[cluster, column]) * scale
@@ -79,6 +76,16 @@ def _leeway(clusters: Clusters, cluster: int, scale: float, lightest: float) -> 
     if clusters.method == WARD:
         return max(lightest / clusters.weights[cluster], 1e-30)
     return -clusters.spreads[cluster] * scale * scale
+
+
+@kernel
+def _extent(clusters: Clusters, live: Ints, origin: Floats) -> float:
+    """No centre is farther from the origin in any column, and no merge will make one that is."""
+    farthest = np.zeros(len(origin))
+    for cluster in live:
+        for column in range(len(origin)):
+            farthest[column] = max(farthest[column], abs(_screened(clusters, cluster, column, origin, 1.0)))
+    return farthest.max()
 
 
 @kernel(_nrt=False)
