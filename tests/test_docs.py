@@ -22,7 +22,6 @@ NOT_RUN_HERE = {
     "docs/rank.md": [""],  # a formula
 }
 WAITING = {
-    "docs/architecture.md": ["python"],
     "docs/performance.md": ["sh"],
     "docs/performance-wide.md": ["sh"],
 }

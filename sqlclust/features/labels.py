@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sqlclust.features.table import without_gaps
+from sqlclust.methods.segments import number_across
 from sqlclust.runtime.arrays import Floats, Ints
 
 
@@ -14,10 +14,7 @@ def largest_first(labels: Ints, weights: Floats, offsets: Ints | None = None) ->
     if not len(labels):
         return labels.astype(np.int64)
     offsets = np.array([0, len(labels)]) if offsets is None else offsets
-    clusters = labels.astype(np.int64)
-    if len(offsets) > 2:
-        clusters += np.repeat(np.arange(len(offsets) - 1) * (clusters.max() + 1), np.diff(offsets))
-    clusters = without_gaps(clusters)
+    clusters = number_across(labels, offsets)[0]
     sizes = np.bincount(clusters, weights)
     first = np.full(len(sizes), len(labels))
     np.minimum.at(first, clusters, np.arange(len(labels)))

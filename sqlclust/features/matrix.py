@@ -11,6 +11,7 @@ from sqlclust.features.arrow import native_values, nulls_of
 from sqlclust.features.column import Column
 from sqlclust.features.origins import origin_for
 from sqlclust.features.table import Table
+from sqlclust.methods.segments import ranges
 from sqlclust.runtime.arrays import Array, Floats, Ints
 from sqlclust.runtime.errors import SqlclustError
 from sqlclust.runtime.memory import require_memory
@@ -118,14 +119,13 @@ def _read(table: Table, column: Column, encoding: Encoding) -> Floats:
     if is_full and encoding.categories is None:  # embeddings are a matrix already
         return table.pick(elements.numbers.reshape(-1, encoding.width))
     owner = np.repeat(present, lengths)
-    position = np.arange(len(owner)) - np.repeat(np.cumsum(lengths) - lengths, lengths)
-    values = _scalars(Table({}, len(owner), np.repeat(starts, lengths) + position), elements, encoding)
+    values = _scalars(Table({}, len(owner), ranges(starts, lengths)), elements, encoding)
     block = np.full((table.size, encoding.width), np.nan)
     if encoding.one_hot:
         block[present] = 0
         block[owner[values == values], values[values == values].astype(np.int64)] = 1
     else:
-        block[owner, position] = values
+        block[owner, ranges(0, lengths)] = values
     return block
 
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from sqlclust.methods.segments import stacks
 from sqlclust.runtime.arrays import Floats, Ints
 from sqlclust.runtime.errors import SqlclustError
 from sqlclust.runtime.job import checkpoint
@@ -21,10 +22,9 @@ def centre_and_spread(points: Floats, weights: Floats, scale: str) -> tuple[Floa
 
 def centres_and_spreads(points: Floats, weights: Floats, offsets: Ints, scale: str) -> tuple[Floats, Floats]:
     """For each point, those of its group. Groups of one size are stacked, which keeps the order of sums."""
-    centres, spreads, sizes = np.empty_like(points), np.empty_like(points), np.diff(offsets)
-    for size in np.unique(sizes[sizes > 0]):
+    centres, spreads = np.empty_like(points), np.empty_like(points)
+    for _, rows in stacks(offsets[:-1], np.diff(offsets)):
         checkpoint()
-        rows = offsets[:-1][sizes == size, None] + np.arange(size)
         centres[rows], spreads[rows] = _of_stack(points[rows], weights[rows][..., None], scale)
     return centres, spreads
 

@@ -74,6 +74,10 @@ class Space:
 
         With `offsets`, each group has its own statistics, and the space can place these rows only.
         """
+        if measure.kind == kinds.MINKOWSKI and measure.p < (least := np.log10(len(is_category)) / 100):
+            raise SqlclustError(
+                f"p must be at least {least:.2g} for {len(is_category):,} columns, or the distances overflow."
+            )
         centre = spread = whitening = None
         # Weights multiply differences, which a far origin would blur.
         is_centred = weights is not None and measure.uses_differences and measure.name != "hamming"

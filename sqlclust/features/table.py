@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from sqlclust.features.column import Column
+from sqlclust.methods.segments import distinct_keys, offsets_from
 from sqlclust.runtime.arrays import Array, Floats, Ints
 
 
@@ -62,15 +63,9 @@ class Table:
 
 def without_gaps(codes: Ints) -> Ints:
     """The same order as 0..c-1; -1 stays."""
-    if codes.max(initial=0) > 8 * len(codes):
-        return np.unique(codes, return_inverse=True)[1] - (codes.min() < 0)
-    present = np.zeros(codes.max(initial=-1) + 2, np.bool_)
-    present[codes] = True
-    dense = np.cumsum(present) - 1
-    dense[-1] = -1
-    return dense[codes]
+    return distinct_keys(codes + 1)[1] - (codes.min(initial=0) < 0)
 
 
 def offsets_of(groups: Ints, count: int = 0) -> Ints:
     """Where each group starts once the rows are sorted by group, and where the last one ends."""
-    return np.concatenate([[0], np.cumsum(np.bincount(groups, minlength=count))])
+    return offsets_from(np.bincount(groups, minlength=count))

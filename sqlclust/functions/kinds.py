@@ -67,7 +67,7 @@ class Number(Kind):
     ) -> None:
         """`above` leaves `least` itself out."""
         self.words = words
-        self._least, self._most, self._above, self._infinite = least, most, above, infinite
+        self.least, self.most, self._above, self._infinite = least, most, above, infinite
         self.allowed = f"a number above {least:g}" if above else f"a number of at least {least:g}"
         if most < math.inf:
             self.allowed += f" and at most {most:,}"
@@ -76,7 +76,7 @@ class Number(Kind):
         number = math.nan
         with suppress(TypeError, ValueError):  # BI tools send numbers as text
             number = math.nan if isinstance(value, bool) else float(value)
-        fits = self._least <= number <= self._most and not (self._above and number == self._least)
+        fits = self.least <= number <= self.most and not (self._above and number == self.least)
         return number if fits and (self._infinite or math.isfinite(number)) else None
 
 

@@ -11,7 +11,7 @@ from sklearn.metrics import adjusted_rand_score
 from sklearn.mixture import GaussianMixture
 
 from sqlclust.geometry.metric import EUCLIDEAN, plain_metric
-from sqlclust.methods.flat import optics
+from sqlclust.methods.flat import medoids, optics
 from sqlclust.methods.flat.gmm import gaussian_mixture
 from sqlclust.runtime.errors import CancelledError
 from sqlclust.runtime.job import Job
@@ -87,6 +87,19 @@ def test_library_loops_can_be_cancelled(monkeypatch):
     monkeypatch.setattr(optics, "checkpoint", lambda *stage: (checkpoint(), job.cancel()))
     with job.running(), pytest.raises(CancelledError):
         optics.optics(coords, np.ones(30), plain_metric(EUCLIDEAN, 2), 5, 0.05, 5)
+
+
+def test_swaps_can_be_cancelled_between_passes(monkeypatch):
+    coords, checkpoint, job = np.random.default_rng(0).random((1200, 2)), medoids.checkpoint, Job()
+    fit = medoids.pam_fitter(coords, np.ones(1200), plain_metric(EUCLIDEAN, 2), 0)
+    monkeypatch.setattr(medoids, "checkpoint", lambda *stage: (checkpoint(), job.cancel()))
+    with job.running(), pytest.raises(CancelledError):
+        fit(5)
+
+
+def test_optics_with_more_min_points_than_rows_finds_noise(con):
+    query = "WITH t AS (FROM range(5) r(x)) SELECT cluster FROM optics('t', 'x', 1e15)"
+    assert con.execute(query).fetchall() == [(0,)] * 5
 
 
 @pytest.mark.parametrize(

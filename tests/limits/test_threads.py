@@ -19,7 +19,7 @@ CALLS = [
     "hclust('t', 'x, missing', k => 2)",
 ]
 TABLE = (
-    "CREATE TABLE t AS SELECT sin(i) x, cos(i * i) y, i + 1 w, i % 2 + 1 a, i % 3 + 1 b FROM range(40) r(i)"
+    "CREATE TABLE t AS SELECT sin(i) x, cos(i * i) y, i + 1 w, i % 2 + 1 a, i % 3 + 1 b FROM range({}) r(i)"
 )
 
 
@@ -30,8 +30,9 @@ def outcome(connection, query):
         return str(fault)
 
 
+@pytest.mark.parametrize("rows", [40, 30_000], ids=["interpreted", "compiled"])
 @pytest.mark.parametrize("is_shared", [True, False], ids=["cursors", "connections"])
-def test_eight_functions_at_once(tmp_path, is_shared):
+def test_eight_functions_at_once(tmp_path, is_shared, rows):
     start = Barrier(len(CALLS), timeout=120)
 
     def work(number):
@@ -42,7 +43,7 @@ def test_eight_functions_at_once(tmp_path, is_shared):
             return outcome(connection, f"FROM {CALLS[number]}")
 
     with sqlclust.connect(path := tmp_path / "db.duckdb") as first:
-        first.execute(TABLE)
+        first.execute(TABLE.format(rows))
         with ThreadPoolExecutor(len(CALLS)) as pool:
             together = list(pool.map(work, range(len(CALLS))))
         alone = [outcome(first, f"FROM {call}") for call in CALLS]

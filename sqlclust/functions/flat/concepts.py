@@ -16,6 +16,7 @@ from sqlclust.functions.common import CLUSTER, COLS, PARTITION_BY, ROW_WEIGHTS, 
 from sqlclust.functions.declaration import Function, Output, Parameter, Result
 from sqlclust.functions.kinds import Number
 from sqlclust.functions.labelling import OTHER_METHODS
+from sqlclust.runtime.errors import SqlclustError
 
 _ACUITY = 0.1
 
@@ -40,7 +41,10 @@ def run_cobweb(table: Table, args: Arguments) -> Result:
         centre, spread = centre_and_spread(numbers, weights, args.scale)
         numbers = (numbers - centre) / spread
     # In units of ten acuities, so that neither the cutoff nor the say of categories depends on the data's.
-    unit = args.acuity / _ACUITY if args.acuity else np.ptp(numbers, axis=0).max(initial=0) or 1
+    widest = np.ptp(numbers, axis=0).max(initial=0)
+    unit = args.acuity / _ACUITY if args.acuity else widest or 1
+    if unit < widest / 1e100:
+        raise SqlclustError(f"acuity is too small for a column whose values lie {widest:g} apart. Raise it.")
     concepts = cobweb((numbers - numbers[0]) / unit, categories, weights, _ACUITY, args.cutoff, args.seed)
     return {
         "cluster": np.append(largest_first(concepts.top_level(), weights), -1)[point_of_row],

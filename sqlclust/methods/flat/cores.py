@@ -59,18 +59,9 @@ def cores_by_scan(coords: Floats, weights: Floats, metric: Metric, needed: float
 
 def cores_by_tiles(coords: Floats, weights: Floats, metric: Metric, needed: float) -> Floats:
     """By the search that linkages use in many columns. It lists each point's neighbours."""
-    from sqlclust.geometry.packed import packed_if_faster
-    from sqlclust.methods.hierarchy.tree import SINGLE
-    from sqlclust.methods.hierarchy.wide.clusters import singletons
-    from sqlclust.methods.hierarchy.wide.search import search_all
-    from sqlclust.methods.hierarchy.wide.shortlists import empty_shortlists
-    from sqlclust.methods.hierarchy.wide.tiles import build_tiles
+    from sqlclust.methods.hierarchy.wide.search import nearest_points
 
-    coords, metric = packed_if_faster(coords, metric)
-    count, norm = len(coords), norm_of(metric)
-    clusters = singletons(coords, np.ones(count), SINGLE)
-    lists = empty_shortlists(count, max(1, points_needed(weights, needed) - 1))
-    search_all(np.arange(count), build_tiles(clusters, norm), clusters, lists, norm, "measuring density")
+    lists = nearest_points(coords, metric, max(1, points_needed(weights, needed) - 1), "measuring density")
     cores = _first_enough(lists.values, weights[lists.targets], needed - weights[:, None])
     return np.where(weights >= needed, 0, cores)
 

@@ -1,10 +1,9 @@
 """k-means on one group of points or many: what is drawn, sampled, compiled and put on threads."""
 
-from itertools import pairwise
-
 import numpy as np
 
 from sqlclust.methods.flat.kmeans_search import Chances, KMeans, search
+from sqlclust.methods.segments import batches, offsets_from, owners
 from sqlclust.runtime.arrays import Bools, Floats, Ints
 from sqlclust.runtime.basics import copy_into, pick
 from sqlclust.runtime.jit import kernel, small_job
@@ -41,7 +40,7 @@ def kmeans(
     offsets = np.array([0, len(coords)]) if offsets is None else offsets
     sizes, columns = offsets[1:] - offsets[:-1], coords.shape[1]
     k = min(k, int(sizes.max()))
-    firsts = np.append(0, np.minimum(sizes, k).cumsum())  # each group's first cluster
+    firsts = offsets_from(np.minimum(sizes, k))  # each group's first cluster
     out = KMeans(np.empty(len(coords), np.int64), np.empty((firsts[-1], columns)), np.zeros(len(coords)), 0.0)
     if sizes.min() <= k:
         _keep_apart(sizes <= k, coords, offsets, firsts, out)
@@ -50,9 +49,10 @@ def kmeans(
     chances, sizes = _chances(k, seed, starts, relocate), sizes[groups]
     terms = sizes * float(k * columns)
     is_tiny = (terms * starts <= _TERMS_IN_ONE_KERNEL) & (sizes <= 2 * _START_POINTS)
+    tiny = groups[is_tiny]
 
-    def fit_tiny(batch: Ints) -> None:
-        _fit_tiny(batch, coords, weights, offsets, firsts, k, chances, float(tolerance or 0), out)
+    def fit_tiny(batch: slice) -> None:
+        _fit_tiny(tiny[batch], coords, weights, offsets, firsts, k, chances, float(tolerance or 0), out)
 
     def fit_large(rows: range) -> None:
         points = coords[rows.start : rows.stop], weights[rows.start : rows.stop]
@@ -62,7 +62,7 @@ def kmeans(
 
     steps = len(groups) * (3000 + k * k * columns / 4) + terms.sum() * (1 + 4 / k) / 10
     with small_job((starts + 2 * relocate) * steps):
-        map_parallel(fit_tiny, _batches(groups[is_tiny], terms[is_tiny] * starts), "groups")
+        map_parallel(fit_tiny, batches(terms[is_tiny] * starts + 2000, _TERMS_IN_ONE_KERNEL), "groups")
         large = [range(offsets[group], offsets[group + 1]) for group in groups[~is_tiny]]
         map_groups(fit_large, large, len(large))
     return out._replace(inertia=float((weights * out.squared).sum()))
@@ -74,7 +74,7 @@ def draw(odds: Floats, count: int, generator: np.random.Generator) -> Ints:
 
 def _keep_apart(is_few: Bools, coords: Floats, offsets: Ints, firsts: Ints, out: KMeans) -> None:
     """In these groups each point is a centre, and joins the first that equals it."""
-    group = np.repeat(np.arange(len(is_few)), np.diff(offsets))
+    group = owners(offsets)
     rows = np.flatnonzero(is_few[group])
     own = rows + (firsts - offsets)[group[rows]]
     keyed = np.column_stack([group[rows], coords[rows]])
@@ -90,14 +90,6 @@ def _chances(k: int, seed: int, starts: int, relocate: bool) -> Chances:
     )
     moves = generator.random((2, k if relocate and k > 1 else 0, _CANDIDATES_PER_MOVE))
     return Chances(np.array([own.random(draws) for own in generators]), *moves)
-
-
-def _batches(groups: Ints, terms: Floats) -> list[Ints]:
-    if len(groups) < 2:
-        return [groups] * len(groups)
-    task = (terms + 2000).cumsum() // _TERMS_IN_ONE_KERNEL
-    edges = [*np.flatnonzero(np.diff(task, prepend=-1)), len(groups)]
-    return [groups[start:stop] for start, stop in pairwise(edges)]
 
 
 def _sample(coords: Floats, weights: Floats, k: int, seed: int) -> tuple[Floats, Floats]:

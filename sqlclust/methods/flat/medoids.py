@@ -27,8 +27,9 @@ class Medoids(NamedTuple):
 
 def pam_fitter(coords: Floats, weights: Floats, metric: Metric, seed: int) -> Callable[[int], Medoids]:
     """A function from k to its medoids. All k share one matrix."""
-    costs = _costs(coords, weights, metric, "Use method => 'clara', which works on samples.")
-    return lambda k: _around(_pam(costs, k, np.random.default_rng(seed)), coords, metric)
+    instead = "Use method => 'clara', which works on samples."
+    choose = _chooser(coords, weights, metric, np.random.default_rng(seed), instead)
+    return lambda k: _around(choose(k), coords, metric)
 
 
 def clara(coords: Floats, weights: Floats, metric: Metric, seed: int, k: int) -> Medoids:
@@ -44,23 +45,29 @@ def clara(coords: Floats, weights: Floats, metric: Metric, seed: int, k: int) ->
         drawn = generator.choice(len(coords), draws, p=weights / weights.sum())
         points = np.union1d(drawn, kept)
         times = totals_by(points.searchsorted(drawn), None, len(points)) + 1e-3
-        costs = _costs(coords[points], times, metric, "Ask for fewer clusters, or use kmeans.")
-        fits.append(_around(points[_pam(costs, k, generator)], coords, metric))
+        choose = _chooser(coords[points], times, metric, generator, "Ask for fewer clusters, or use kmeans.")
+        fits.append(_around(points[choose(k)], coords, metric))
         fits = [min(fits, key=lambda fit: (fit.distances * weights).sum())]
         kept = fits[0].medoids
     return fits[0]
 
 
-def _costs(coords: Floats, weights: Floats, metric: Metric, instead: str) -> Floats:
-    """What point i costs with medoid j, stored by medoid, which is how the swaps read it."""
-    require_memory(8 * len(coords) ** 2, f"the distances of {len(coords):,} distinct rows", instead)
-    distances = cross_distances(coords, coords, metric)
+def _chooser(
+    coords: Floats, weights: Floats, metric: Metric, generator: np.random.Generator, instead: str
+) -> Callable[[int], Ints]:
+    """A function from k to the medoids of these points."""
+    count = len(coords)
+    require_memory(8 * count**2, f"the distances of {count:,} distinct rows", instead)
+    # FasterPAM starts from the first k and takes each swap that helps, which is slow on sorted points.
+    order = np.arange(count) if count <= _CLASSIC_UP_TO else generator.permutation(count)
+    distances = cross_distances(coords[order], coords[order], metric)
     if weights.min() < weights.max():
-        distances *= weights
-    return distances.T
+        distances *= weights[order]
+    return lambda k: np.sort(order[_pam(distances.T, k)])
 
 
-def _pam(costs: Floats, k: int, generator: np.random.Generator) -> Ints:
+def _pam(costs: Floats, k: int) -> Ints:
+    """`costs` has what point i costs with medoid j, stored by medoid, which is how the swaps read it."""
     import kmedoids
 
     checkpoint("swapping medoids")
@@ -69,12 +76,13 @@ def _pam(costs: Floats, k: int, generator: np.random.Generator) -> Ints:
     if k == 1:
         return costs.sum(axis=0).argmin(keepdims=True)
     if len(costs) <= _CLASSIC_UP_TO:
-        found = kmedoids.fastpam1(costs, k, _MOST_SWAPS, init="build")
-    else:  # one thread, since several would add the costs in another order
-        found = kmedoids.fasterpam(
-            costs, k, _MOST_SWAPS, random_state=int(generator.integers(2**31)), n_cpu=1
-        )
-    return np.sort(found.medoids).astype(np.int64)
+        return np.asarray(kmedoids.fastpam1(costs, k, _MOST_SWAPS, init="build").medoids)
+    medoids, loss = np.arange(k, dtype=np.uintp), np.inf
+    # A pass at a time, so that a cancel is heard. One thread, since several add the costs in another order.
+    while (found := kmedoids.fasterpam(costs, medoids, 1, n_cpu=1)).n_swap and found.loss < loss:
+        checkpoint("swapping medoids")
+        medoids, loss = found.medoids, found.loss
+    return medoids.astype(np.int64)
 
 
 def _around(medoids: Ints, coords: Floats, metric: Metric) -> Medoids:

@@ -39,7 +39,9 @@ def optics(
             f"takes at most {MOST_ROWS:,} rows, as its time grows with their square; got "
             f"{weights.sum():,.0f}. {_INSTEAD}"
         )
-    rows = repeated_points(weights, 24 * coords.shape[1] + 32 * min_points, _INSTEAD)
+    rows = repeated_points(
+        weights, 24 * coords.shape[1] + 32.0 * min_points * (min_points <= weights.sum()), _INSTEAD
+    )
     if len(rows) < max(min_points, min_size) or len(coords) == 1:
         is_cluster = len(rows) >= max(min_points, min_size)
         return Reachability(
