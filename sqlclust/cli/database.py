@@ -1,5 +1,7 @@
 """Opening the database that a command names."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import Annotated
 
 import duckdb
@@ -14,18 +16,35 @@ ReadOnly = Annotated[bool, typer.Option("--read-only", help="Open the database r
 IN_MEMORY = ":memory:"
 
 
-def open_database(path: str, read_only: bool = False) -> DuckDBPyConnection:
+@contextmanager
+def open_database(path: str, read_only: bool = False) -> Iterator[DuckDBPyConnection]:
     from sqlclust.binding.connection import connect
 
     try:
         connection = connect(path, read_only=read_only)
     except (duckdb.IOException, duckdb.CatalogException) as fault:
         fail(str(fault), UNAVAILABLE)
-    connection.execute("SET enable_progress_bar_print = false")  # we draw our own
-    return connection
+    with connection:
+        connection.execute("SET enable_progress_bar_print = false")  # we draw our own
+        yield connection
+        roll_back(connection)
+        _complete_files(connection)
 
 
-def complete_files(connection: DuckDBPyConnection) -> None:
+def table_names(connection: DuckDBPyConnection) -> set[str]:
+    """In lower case, as DuckDB matches them."""
+    return {name.lower() for (name,) in connection.execute("SHOW TABLES").fetchall()}
+
+
+def roll_back(connection: DuckDBPyConnection) -> bool:
+    """Whether a transaction was open."""
+    with suppress(duckdb.TransactionException):
+        connection.execute("ROLLBACK").fetchall()
+        return True
+    return False
+
+
+def _complete_files(connection: DuckDBPyConnection) -> None:
     """Closing does the same but hides a failure, and a job would go on to copy or rename a stale file."""
     written = "FROM duckdb_databases() WHERE type = 'duckdb' AND path IS NOT NULL AND NOT readonly"
     for name, path in connection.execute(f"SELECT database_name, path {written}").fetchall():

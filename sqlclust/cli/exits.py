@@ -1,5 +1,6 @@
 """Exit codes, which schedulers act on."""
 
+import atexit
 import os
 import sys
 from typing import NoReturn
@@ -23,4 +24,5 @@ def fail(message: str, code: int) -> NoReturn:
 def leave_interrupted() -> NoReturn:
     """Waits for no thread. A statement that is still running has not committed, so nothing is lost."""
     print("sqlclust: interrupted", file=sys.stderr, flush=True)
+    atexit._run_exitfuncs()  # which removes drafts and scratch folders
     os._exit(INTERRUPTED)

@@ -40,7 +40,7 @@ def format_table(
 ) -> str:
     from rich.cells import cell_len
 
-    as_text = result.project(", ".join(f"#{index + 1}::VARCHAR" for index in range(len(result.columns))))
+    as_text = result.project("COLUMNS(*)::VARCHAR")
     rows = (as_text if most_rows is None else as_text.limit(most_rows + 1)).fetchall()
     # Control characters are shown, not obeyed.
     cells = [

@@ -1,44 +1,53 @@
 """A result as an Excel workbook."""
 
+import re
+from collections.abc import Callable
+from datetime import datetime
 from io import BytesIO
 from pathlib import Path
 
+import pyarrow as pa
+import pyarrow.compute as pc
 import xlsxwriter
 from duckdb import DuckDBPyRelation
 from xlsxwriter.exceptions import FileCreateError
+from xlsxwriter.worksheet import Worksheet
 
+from sqlclust.features.arrow import from_text
 from sqlclust.runtime.errors import SqlclustError
 
 _MOST_ROWS = 1_048_575
 _MOST_COLUMNS = 16_384
 _MOST_CHARACTERS = 32_767
+_MOST_DIGITS = 15
+_CELLS_AT_ONCE = 100_000
+_MOMENT = re.compile(r"(?!1900)(19|[2-9]\d)\d\d-[\d :.-]+")  # from 1901 to 9999
+
+Cell = str | float | datetime
 
 
 def write_sheet(result: DuckDBPyRelation, path: Path) -> None:
     """What a cell cannot hold exactly as a number or a date goes in as text."""
-    if len(result.columns) > _MOST_COLUMNS:
-        raise SqlclustError(f"sheets hold {_MOST_COLUMNS:,} columns. Use CSV or Parquet.")
-    pairs = []
-    for position, kind in enumerate(result.types, 1):
-        column = f"#{position}"
-        pairs += [f"CASE WHEN {_fits(column, kind.id)} THEN {column} END", f"{column}::VARCHAR"]
-    rows = result.project(", ".join(pairs)).limit(_MOST_ROWS + 1).fetchall()
-    if len(rows) > _MOST_ROWS or any(
-        len(text or "") > _MOST_CHARACTERS for row in rows for text in row[1::2]
-    ):
-        raise SqlclustError(
-            f"sheets hold {_MOST_ROWS:,} rows and {_MOST_CHARACTERS:,} characters a cell. Use CSV or Parquet."
-        )
+    _refuse_if(len(result.columns) > _MOST_COLUMNS, f"{_MOST_COLUMNS:,} columns")
+    texts = result.project("COLUMNS(*)::VARCHAR").limit(_MOST_ROWS + 1).to_arrow_table()
+    _refuse_if(len(texts) > _MOST_ROWS, f"{_MOST_ROWS:,} rows")
+    is_too_long = any(map(_is_too_long, [from_text(result.columns), *texts.columns]))
+    _refuse_if(is_too_long, f"{_MOST_CHARACTERS:,} characters a cell")
+
     # Its scratch files go beside the draft, and so are removed with it.
-    options = {"constant_memory": True, "tmpdir": path.parent, "default_date_format": "yyyy-mm-dd hh:mm:ss"}
+    options = {"constant_memory": True, "tmpdir": path.parent, "use_zip64": True}
     packed = BytesIO()
-    book = xlsxwriter.Workbook(packed, options)
+    book = xlsxwriter.Workbook(packed, options | {"default_date_format": "yyyy-mm-dd hh:mm:ss"})
     sheet = book.add_worksheet()
-    sheet.add_write_handler(str, lambda sheet, *cell: sheet.write_string(*cell))  # never a formula
-    sheet.write_row(0, 0, result.columns)
-    for index, row in enumerate(rows, 1):
-        cells = zip(row[::2], row[1::2], strict=True)
-        sheet.write_row(index, 0, [text if value is None else value for value, text in cells])
+    for column, name in enumerate(result.columns):
+        _write(sheet, 0, column, name)
+    readers = [_reader_for(kind.id) for kind in result.types]
+    batches = texts.to_batches(_CELLS_AT_ONCE // len(readers))
+    rows = (row for batch in batches for row in zip(*(c.to_pylist() for c in batch.columns), strict=True))
+    for row, cells in enumerate(rows, 1):
+        for column, text in enumerate(cells):
+            if text is not None:
+                _write(sheet, row, column, readers[column](text))
     try:
         book.close()
     except FileCreateError as fault:
@@ -46,11 +55,33 @@ def write_sheet(result: DuckDBPyRelation, path: Path) -> None:
     path.write_bytes(packed.getbuffer())
 
 
-def _fits(column: str, kind: str) -> str:
-    if kind in ("date", "timestamp"):
-        return f"year({column}) BETWEEN 1901 AND 9999"
-    if kind in ("float", "double"):
-        return f"isfinite({column})"
+def _refuse_if(is_over: bool, limit: str) -> None:
+    if is_over:
+        raise SqlclustError(f"sheets hold {limit}. Use CSV or Parquet.")
+
+
+def _is_too_long(texts: pa.Array | pa.ChunkedArray) -> bool:
+    """Excel counts in UTF-16, where an emoji is two characters."""
+    if (pc.max(pc.binary_length(texts)).as_py() or 0) <= _MOST_CHARACTERS:
+        return False
+    return any(len(text.as_py().encode("utf-16-le")) > 2 * _MOST_CHARACTERS for text in texts.drop_null())
+
+
+def _write(sheet: Worksheet, row: int, column: int, value: Cell) -> None:
+    if not isinstance(value, str):
+        sheet.write(row, column, value)
+    elif value.startswith("<r>") and value.endswith("</r>"):  # which XlsxWriter would copy in as markup
+        sheet.write_rich_string(row, column, "<", "r", value[2:])
+    else:
+        sheet.write_string(row, column, value)  # never a formula
+
+
+def _reader_for(kind: str) -> Callable[[str], Cell]:
+    """From DuckDB's text for a value of this type to its cell."""
     if kind == "decimal" or kind.endswith(("int", "integer")):
-        return f"len(trim(translate({column}::VARCHAR, '-.', ''), '0')) <= 15"
-    return str(kind == "boolean")
+        return lambda text: float(text) if len(text.replace(".", "").strip("-0")) <= _MOST_DIGITS else text
+    if kind in ("float", "double"):
+        return lambda text: text if text.endswith(("nan", "inf")) else float(text)
+    if kind in ("date", "timestamp"):
+        return lambda text: datetime.fromisoformat(text) if _MOMENT.fullmatch(text) else text
+    return (lambda text: text == "true") if kind == "boolean" else str

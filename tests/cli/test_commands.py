@@ -30,6 +30,13 @@ def test_formats_keep_text_as_text(cli, tmp_path):
     assert (cell.value, cell.data_type) == ("=1+1", "s")
 
 
+@pytest.mark.parametrize("text", ["<r><t>a</t></r>", "<r>&</r>", "{=1}", "http://a.example", " a\n", "1"])
+def test_a_sheets_text_stays_text(con, tmp_path, text):
+    write_result(con.sql(f"SELECT '{text}' AS \"{text}\", true AS a, -0.5 AS a"), path=tmp_path / "out.xlsx")
+    sheet = openpyxl.load_workbook(tmp_path / "out.xlsx").active
+    assert list(sheet.values) == [(text, "a", "a"), (text, True, -0.5)]
+
+
 def test_values_that_a_format_cannot_hold_become_text(con, tmp_path):
     result = con.sql("""SELECT 'nan'::DOUBLE a, 1.5::DOUBLE b, DATE '1850-01-02' c, DATE '2020-01-02' d,
         1234567890123456.78 e, 12.50 f, NULL::DOUBLE g""")

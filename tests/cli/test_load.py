@@ -52,6 +52,7 @@ def test_saved_differently(read, text):
         (CLEAN + "Total,,802150\n", "totals.*--footer 1", {"footer": 1}),
         (CLEAN.partition("\n")[2], "no header", None),
         (CLEAN.replace(".", ","), "row 2 has 4 fields and the header has 3", None),
+        (CLEAN + "a,1,2\n" * 300 + "b,1,2,3\n", r"(?s)Line: 305.*b,1,2,3.*Found: 4$", None),
         ("\n", "empty", None),
         (CLEAN.replace("NA", '"NA'), r"row 2 .* quote that is never closed", None),
         (CLEAN + "a,1,2\n" * 300 + '"b,1,2\nc,1,2', r"row 304 .* quote that is never closed", None),

@@ -8,7 +8,7 @@ from prompt_toolkit.document import Document
 
 from sqlclust.cli.shell.completion import SqlCompleter
 from sqlclust.cli.shell.dot_commands import function_help
-from sqlclust.cli.shell.lexing import is_complete
+from sqlclust.cli.shell.lexing import first_statement, is_complete
 from sqlclust.data import load_samples
 from sqlclust.functions import catalogue
 
@@ -27,6 +27,19 @@ def test_enter_runs_a_whole_statement(text):
 )
 def test_enter_continues_an_open_one(text):
     assert not is_complete(text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        ".tables\n",
+        "SELECT a, t.x\nFROM t; /* a\n; */\n",
+        "SELECT 1, 2, 'a;\nb;\n', $$;\n$$ -- ;\n;\n",
+        pytest.param("VALUES\n" + "(1, 'a;'),\n" * 20_000 + "(2, 'b');\n", id="long"),
+    ],
+)
+def test_piped_input_is_read_a_statement_at_a_time(text):
+    assert first_statement(f"{text}.quit\n".splitlines(keepends=True)) == text
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from sqlclust.cli.database import complete_files, open_database
+from sqlclust.cli.database import open_database, table_names
 from sqlclust.cli.exits import FAILED, USAGE, fail
 from sqlclust.cli.progress import run_watched
 
@@ -36,19 +36,16 @@ def load(
     if decimal not in (None, ".", ",") or len(delimiter or "") > 1:
         fail("--decimal takes . or , and --delimiter takes one character.", USAGE)
     name = table or re.sub(r"\W+", "_", file.stem)
-    connection = open_database(database)
-    taken = {existing.lower() for (existing,) in connection.execute("SHOW TABLES").fetchall()}
-    if name.lower() in taken and not replace:
-        fail(f"table {name} exists. Give another name, or --replace.", FAILED)
     options = FileOptions(encoding, delimiter, decimal, sheet, header, footer)
     create = f"CREATE OR REPLACE TABLE {quote_name(name)} AS FROM __sqlclust_file"
-    with TemporaryDirectory() as scratch:
+    with open_database(database) as connection, TemporaryDirectory() as scratch:
+        if name.lower() in table_names(connection) and not replace:
+            fail(f"table {name} exists. Give another name, or --replace.", FAILED)
         run_watched(
             connection,
             lambda: read_file(connection, file, options, Path(scratch)).query("__sqlclust_file", create),
         )
-    complete_files(connection)
-    loaded = connection.sql(f"FROM {quote_name(name)}")
-    columns = ", ".join(f"{column} {kind}" for column, kind in zip(loaded.columns, loaded.types, strict=True))
-    print(f"{name}: {loaded.count('*').fetchall()[0][0]:,} rows ({columns})")
-    connection.close()
+        loaded = connection.sql(f"FROM {quote_name(name)}")
+        columns = [f"{column} {kind}" for column, kind in zip(loaded.columns, loaded.types, strict=True)]
+        rows = len(loaded)
+    print(f"{name}: {rows:,} rows ({', '.join(columns)})")

@@ -32,11 +32,10 @@ def report(
 
     text, values = read_script(query, file, param)
     earlier, _ = split_script(text, values)
-    # A lone query is never run as it stands, so other readers may keep the database open.
-    connection = open_database(database, read_only=database != IN_MEMORY and not earlier)
     options = {"params": values, "key": key, "cols": cols, "labels": labels, "title": title}
-    run_watched(connection, lambda: write_report(connection, text, output, **options))
-    connection.close()
+    # A lone query is never run as it stands, so other readers may keep the database open.
+    with open_database(database, read_only=database != IN_MEMORY and not earlier) as connection:
+        run_watched(connection, lambda: write_report(connection, text, output, **options))
 
 
 def write_report(connection: DuckDBPyConnection, query: str, output: Path, **options: Any) -> None:

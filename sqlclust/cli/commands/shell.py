@@ -25,6 +25,5 @@ def shell(
     if file and database:
         fail("name the database once.", USAGE)
     path = file or database or IN_MEMORY
-    connection = open_database(path, read_only)
-    run_shell(connection, path)
-    connection.close()
+    with open_database(path, read_only) as connection:
+        run_shell(connection, path)

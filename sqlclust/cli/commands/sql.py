@@ -1,12 +1,11 @@
 """sqlclust sql"""
 
-from contextlib import suppress
 from pathlib import Path
 
 import typer
-from duckdb import DuckDBPyConnection, DuckDBPyRelation, Statement, TransactionException
+from duckdb import DuckDBPyConnection, DuckDBPyRelation, Statement
 
-from sqlclust.cli.database import IN_MEMORY, Database, ReadOnly, complete_files, open_database
+from sqlclust.cli.database import IN_MEMORY, Database, ReadOnly, open_database, roll_back
 from sqlclust.cli.exits import FAILED, USAGE, fail
 from sqlclust.cli.output import Format, FormatOption, OutputOption, write_result
 from sqlclust.cli.progress import run_watched
@@ -38,7 +37,6 @@ def sql(
         fail(f"-o would replace {output}, which this command reads. Name another file.", USAGE)
     with open_database(database, read_only) as connection:
         run_watched(connection, lambda: run_script(connection, text, values, kind, output))
-        complete_files(connection)
 
 
 def run_script(
@@ -70,8 +68,7 @@ def run_script(
                 write_result(result, kind, output)
             elif output:
                 fail(f"the SQL ran, but its last statement has no result to write to {output}.", FAILED)
-    with suppress(TransactionException):
-        connection.execute("ROLLBACK").fetchall()
+    if roll_back(connection):
         fail("the SQL ends inside a transaction, which was rolled back. Add COMMIT.", FAILED)
 
 

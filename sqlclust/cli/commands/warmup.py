@@ -24,15 +24,14 @@ def add_to(app: typer.Typer) -> None:
 
 def warmup(names: list[str] = typer.Argument(None, help="Only these functions.")) -> None:  # noqa: B008
     """Compile everything now, so that no later query waits. For images and servers."""
+    from sqlclust.cli.functions import function_named
     from sqlclust.functions import catalogue
-    from sqlclust.runtime.errors import SqlclustError, suggestion
     from sqlclust.runtime.jit import compiling_everything
 
-    for name in set(names or []) - set(catalogue()):
-        raise SqlclustError(f"there is no function '{name}'.{suggestion(name, catalogue())}")
-    connection = open_database(IN_MEMORY).execute(TABLE)
-    for function in catalogue().values():
-        if function.warmup and (not names or function.name in names):
+    functions = [function for function in map(function_named, names or catalogue()) if function.warmup]
+    with open_database(IN_MEMORY) as connection:
+        connection.execute(TABLE)
+        for function in functions:
             start = time.monotonic()
             for query in function.warmup:
                 statement = f"CREATE OR REPLACE TABLE result AS {query}"

@@ -1,6 +1,6 @@
 """Giving columns of text the type that all of their values have."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from duckdb import DuckDBPyRelation
 
@@ -21,86 +21,109 @@ _OTHER_TYPES = {
     "TIMESTAMP": _TIME,
     "TIMESTAMPTZ": rf"{_TIME}(Z|[+-]\d\d(:?\d\d)?)",
 }
-_CODE = r"0\d+|\d{19,}"  # a leading zero, or more digits than a number keeps
+_CODE = r"[+-]?(0\d+|\d{19,})"  # a leading zero, or more digits than a number keeps
+_NO_WORDS = r"\PL*([eE]\PL*)?"
+
+# This SQL is about one `cell`. The tests below are about its value, `v`.
+_PADDING = "' \t\u00a0'"
+_TRIMMED = f"trim(cell, {_PADDING})"
+_VALUE = f"CASE WHEN lower({_TRIMMED}) NOT IN {_MISSING} THEN {_TRIMMED} END"
+_SIGN = r"nullif(regexp_extract(cell, '[\p{Sc}%]'), '')"
+
+Fits = dict[str, dict[str, str]]  # for each column, the cast for each type or decimal mark that fits it
 
 
-def trimmed(column: str) -> str:
-    return f"trim({column}, ' \t\u00a0')"
+def filled(text: str) -> str:
+    return f"trim({text}, {_PADDING}) <> ''"
 
 
-def typed_columns(grid: Grid, names: Mapping[str, str], decimal: str | None) -> dict[str, str]:
-    """An expression for each text column of the grid that `names` maps to its name."""
-    cells = grid.cells
-    fits = {column: _fitting_types(cells, column) for column in names}
-    expressions = {}
-    for column in fits.keys() & grid.pointed:
-        fit = fits.pop(column)
-        has_commas = cells.filter(f"contains({column}, ',')").limit(1).fetchall()
-        expressions[column] = fit["."] if "." in fit and (decimal == "." or not has_commas) else column
+def examples(
+    cells: DuckDBPyRelation, columns: Iterable[str], test: str, value: str = "cell"
+) -> dict[str, str]:
+    """A value that passes the test, from each column that has one.
+
+    One query takes all the columns, since there can be thousands, and the first rows settle most of them.
+    """
+    found: dict[str, str] = {}
+    wanted = sorted(columns)
+    for rows in (cells.limit(SAMPLE_ROWS), cells):
+        if wanted := [column for column in wanted if column not in found]:
+            texts = ", ".join(f"{column}::VARCHAR" for column in wanted)
+            stacked = rows.project(f"unnest({wanted}) AS c, unnest([{texts}]) AS cell")
+            values = stacked.project(f"c, {value} AS v")
+            found |= dict(
+                values.aggregate(f"c, min(v) FILTER ({test})", "c").filter("#2 IS NOT NULL").fetchall()
+            )
+    return found
+
+
+def casts_of(grid: Grid, names: Mapping[str, str], decimal: str | None) -> dict[str, str]:
+    """The cast of a `cell`, for each column that has a better type than text. `names` has those to try."""
+    fits = _fitting_types(grid.cells, set(names))
+    pointed = fits.keys() & grid.pointed
+    with_commas = {} if decimal == "." else examples(grid.cells, pointed, "contains(v, ',')")
+    casts = {column: fits[column]["."] for column in pointed - with_commas.keys() if "." in fits[column]}
+    fits = {column: fit for column, fit in fits.items() if column not in pointed}
     # A column that only one decimal mark explains speaks for the file.
     marks = {mark for fit in fits.values() if len(only := fit.keys() & PATTERNS) == 1 for mark in only}
-    decimal = decimal or (marks.pop() if len(marks) == 1 else None)
-    for column, fit in fits.items():
-        if fit.keys() >= PATTERNS.keys():
-            expressions[column] = fit[decimal or _settle(cells, column, names[column], grid.delimiter)]
-        else:
-            expressions[column] = next(iter(fit.values()), column)
-    return expressions
+    either = {column: names[column] for column in names if fits.get(column, {}).keys() >= PATTERNS.keys()}
+    decimal = decimal or (marks.pop() if len(marks) == 1 else _settle(grid, either))
+    return casts | {c: fit[decimal] if c in either else next(iter(fit.values())) for c, fit in fits.items()}
 
 
-def _value(column: str) -> str:
-    return f"CASE WHEN lower({trimmed(column)}) NOT IN {_MISSING} THEN {trimmed(column)} END"
+def _all_match(cells: DuckDBPyRelation, columns: set[str], pattern: str, value: str) -> set[str]:
+    return (
+        columns - examples(cells, columns, f"NOT regexp_full_match(v, {quote_text(pattern)})", value).keys()
+    )
 
 
-def _without_unit(cells: DuckDBPyRelation, value: str) -> str:
-    """Takes off the sign of a column that is all percentages, or all in one currency."""
-    values = cells.project(f"{value} AS v").filter("v IS NOT NULL")
-    signs = values.project(r"regexp_extract(v, '[\p{Sc}%]')").limit(SAMPLE_ROWS).fetchall()
-    sign = max(signs, default=("",))[0]
-    if not sign:
-        return value
+def _fitting_types(cells: DuckDBPyRelation, columns: set[str]) -> Fits:
+    fits: Fits = {}
+    left = set(examples(cells, columns, "true", _VALUE))
+    for kind, pattern in _OTHER_TYPES.items():
+        matching = _all_match(cells, left, pattern, _VALUE)
+        matching -= examples(cells, matching, f"TRY_CAST(v AS {kind}) IS NULL", _VALUE).keys()
+        fits |= {column: {kind: f"({_VALUE})::{kind}"} for column in matching}
+        left -= matching
+    fits |= _fitting_numbers(cells, left, _VALUE)
+    signs = examples(cells, _all_match(cells, left - fits.keys(), _NO_WORDS, _VALUE), "true", _SIGN)
+    for sign in set(signs.values()):
+        signed = {column for column in signs if signs[column] == sign}
+        if sign == "%":
+            signed = _all_match(cells, signed, ".*%", _VALUE)
+        fits |= _fitting_numbers(cells, signed, _without(sign))
+    return fits
+
+
+def _without(sign: str) -> str:
+    """The value in a column that is all percentages, or all in one currency."""
     space = "[ \u00a0\u202f]*"
     if sign == "%":
-        is_mixed = values.filter("NOT ends_with(v, '%')").limit(1).fetchall()
-        return value if is_mixed else f"regexp_replace({value}, '{space}%$', 'e-2')"
-    bare = rf"regexp_replace({value}, '^([(+−-]?)[{sign}]{space}|{space}[{sign}](\)?)$', '\1\2')"
+        return f"regexp_replace({_VALUE}, '{space}%$', 'e-2')"
+    bare = rf"regexp_replace({_VALUE}, '^([(+−-]?)[{sign}]{space}|{space}[{sign}](\)?)$', '\1\2')"
     # Accountants write (5) for -5, and a dash for 0.
     return rf"regexp_replace(regexp_replace({bare}, '^\((.*)\)$', '-\1'), '^-$', '0')"
 
 
-def _fitting_types(cells: DuckDBPyRelation, column: str) -> dict[str, str]:
-    """The cast for each type, or each decimal mark, that fits the whole column."""
-    values = cells.project(f"{_value(column)} AS v").filter("v IS NOT NULL")
-
-    def any_value(test: str) -> bool:
-        return bool(values.filter(test).limit(1).fetchall())
-
-    def all_match(pattern: str) -> bool:
-        return not any_value(f"NOT regexp_full_match(v, {quote_text(pattern)})")
-
-    if not any_value("true"):
-        return {}
-    for kind, pattern in _OTHER_TYPES.items():
-        if all_match(pattern) and not any_value(f"TRY_CAST(v AS {kind}) IS NULL"):
-            return {kind: f"({_value(column)})::{kind}"}
-    number = _without_unit(cells, _value(column))
-    values = cells.project(f"{number} AS v").filter("v IS NOT NULL")
-    casts = {}
-    for mark in filter(lambda mark: all_match(PATTERNS[mark]), PATTERNS):
-        kind = "DOUBLE" if any_value(f"regexp_matches(v, '[{mark}eE]')") else "BIGINT"
-        if not any_value(f"regexp_full_match(v, '[+-]?({_CODE})')"):
-            casts[mark] = f"translate({number}, {quote_text(mark + '−' + GROUP_MARKS[mark])}, '.-')::{kind}"
-    return casts
+def _fitting_numbers(cells: DuckDBPyRelation, columns: set[str], number: str) -> Fits:
+    fits: Fits = {}
+    for mark, pattern in PATTERNS.items():
+        misfit = f"NOT regexp_full_match(v, {quote_text(pattern)}) OR regexp_full_match(v, '{_CODE}')"
+        matching = columns - examples(cells, columns, misfit, number).keys()
+        fractional = examples(cells, matching, f"regexp_matches(v, '[{mark}eE]')", number)
+        plain = f"translate({number}, {quote_text(mark + '−' + GROUP_MARKS[mark])}, '.-')"
+        for column in matching:
+            fits.setdefault(column, {})[mark] = f"{plain}::{'DOUBLE' if column in fractional else 'BIGINT'}"
+    return fits
 
 
-def _settle(cells: DuckDBPyRelation, column: str, name: str, delimiter: str) -> str:
-    """The decimal mark of a column that both explain, where nothing else in the file tells."""
-    doubtful = "[.,]" if delimiter == ";" else ","  # semicolons suggest a country that groups with points
-    for (value,) in (
-        cells.filter(f"regexp_matches({column}, '{doubtful}')").project(column).limit(1).fetchall()
-    ):
+def _settle(grid: Grid, names: Mapping[str, str]) -> str:
+    """The decimal mark of the columns that both explain, where nothing else in the file tells."""
+    marks = "[.,]" if grid.delimiter == ";" else ","  # semicolons suggest a country that groups with points
+    doubtful = examples(grid.cells, names, f"regexp_matches(v, '{marks}')")
+    if column := next((column for column in names if column in doubtful), None):
         raise SqlclustError(
-            f"column '{name}' holds '{value}', whose mark could part decimals or thousands. "
-            "Say which is the decimal mark: --decimal . or --decimal ,"
+            f"column '{names[column]}' holds '{doubtful[column]}', whose mark could part decimals or "
+            "thousands. Say which is the decimal mark: --decimal . or --decimal ,"
         )
     return "."

@@ -17,7 +17,7 @@ def header_position(rows: Sequence[Sequence[str]], given: int | None) -> int:
         raise SqlclustError("the file is empty.")
     if given is not None:
         if given > len(rows):
-            raise SqlclustError(f"--header {given} is past the {len(rows)} rows that were looked at.")
+            raise SqlclustError(f"--header {given} is past the last row, {len(rows)}.")
         return given
     first_data = next((index for index, row in enumerate(rows) if any(map(_is_measurement, row))), len(rows))
     above = filled[:first_data]

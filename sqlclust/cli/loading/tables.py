@@ -5,7 +5,7 @@ from pathlib import Path
 
 from duckdb import DuckDBPyConnection, DuckDBPyRelation
 
-from sqlclust.cli.loading.column_types import trimmed, typed_columns
+from sqlclust.cli.loading.column_types import casts_of, examples, filled
 from sqlclust.cli.loading.grids import Grid, csv_grid, sheet_grid
 from sqlclust.features.sql_text import quote_name, quote_text
 from sqlclust.runtime.errors import SqlclustError
@@ -44,8 +44,7 @@ def read_file(
 
 
 def _tidy(connection: DuckDBPyConnection, grid: Grid, options: FileOptions) -> DuckDBPyRelation:
-    filled = {column: f"{trimmed(f'{column}::VARCHAR')} <> ''" for column in grid.cells.columns}
-    grid.cells.filter(" OR ".join(filled.values())).query(
+    grid.cells.filter(filled(f"concat({', '.join(grid.cells.columns)})")).query(
         "__sqlclust_grid", f"CREATE OR REPLACE TEMP TABLE {_CELLS} AS FROM __sqlclust_grid"
     )
     connection.execute(
@@ -54,18 +53,30 @@ def _tidy(connection: DuckDBPyConnection, grid: Grid, options: FileOptions) -> D
     cells = connection.table(_CELLS)
     if options.footer is None:
         _refuse_totals(connection, cells.columns[:2])
+    used = examples(cells, [column for column, name in grid.names.items() if not name.strip()], filled("v"))
     names = {
-        column: " ".join(name.split()) or f"column{index + 1}"
-        for index, (column, name) in enumerate(zip(cells.columns, grid.names, strict=True))
-        if name.strip() or cells.filter(filled[column]).limit(1).fetchall()
+        column: " ".join(name.split()) or f"column{column.removeprefix('c')}"
+        for column, name in grid.names.items()
+        if name.strip() or column in used
     }
-    texts = [column for column, kind in zip(cells.columns, cells.types, strict=True) if kind.id == "varchar"]
-    casts = typed_columns(
-        grid._replace(cells=cells), {c: names[c] for c in texts if c in names}, options.decimal
-    )
-    # Renamed in a second step, so that a name such as c1 cannot shadow one of ours.
-    typed = cells.project(", ".join(f"{casts.get(column, column)} AS {column}" for column in names))
-    return typed.project(", ".join(f"#{i} AS {quote_name(name)}" for i, name in enumerate(names.values(), 1)))
+    types = dict(zip(cells.columns, cells.types, strict=True))
+    texts = {column: name for column, name in names.items() if types[column].id == "varchar"}
+    return _typed(cells, names, casts_of(grid._replace(cells=cells), texts, options.decimal))
+
+
+def _typed(cells: DuckDBPyRelation, names: dict[str, str], casts: dict[str, str]) -> DuckDBPyRelation:
+    """Columns with the same cast pass through it as one list: DuckDB plans 1,000 casts for minutes."""
+    groups: dict[str, list[str]] = {}
+    for column, cast in casts.items():
+        groups.setdefault(cast, []).append(column)
+    items = [column for column in names if column not in casts]
+    places: dict[str, str] = {}
+    for number, (cast, columns) in enumerate(groups.items()):
+        items.append(f"list_transform([{', '.join(columns)}], lambda cell: {cast}) AS group{number}")
+        places |= {column: f"group{number}[{index}]" for index, column in enumerate(columns, 1)}
+    # Qualified, so that a name such as c1 cannot shadow one of ours.
+    named = [f"typed.{places.get(column, column)} AS {quote_name(name)}" for column, name in names.items()]
+    return cells.project(", ".join(items)).set_alias("typed").project(", ".join(named))
 
 
 def _refuse_totals(connection: DuckDBPyConnection, leading: list[str]) -> None:

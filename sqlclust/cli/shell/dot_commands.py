@@ -7,6 +7,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
+from sqlclust.cli.database import table_names
+from sqlclust.cli.functions import function_named
 from sqlclust.cli.output import format_table
 from sqlclust.cli.shell.session import Session
 from sqlclust.features.sql_text import quote_text
@@ -65,10 +67,8 @@ def _help(session: Session, topic: str) -> None:
         print(
             _two_columns([(f"{name} {command.takes}", command.about) for name, command in COMMANDS.items()])
         )
-    elif name in catalogue():
-        print(function_help(catalogue()[name]))
     else:
-        raise SqlclustError(f"there is no function '{name}'.{suggestion(name, catalogue())}")
+        print(function_help(function_named(name)))
 
 
 def _functions(session: Session, _: str) -> None:
@@ -86,7 +86,7 @@ def _tables(session: Session, table: str) -> None:
 def _samples(session: Session, _: str) -> None:
     from sqlclust.data import SAMPLES, load_samples
 
-    present = {name.lower() for (name,) in session.connection.execute("SHOW TABLES").fetchall()}
+    present = table_names(session.connection)
     absent = tuple(name for name in SAMPLES if name not in present)
     load_samples(session.connection, absent)
     print(f"Created {', '.join(absent)}." if absent else "Tables of those names are there already.")

@@ -1,6 +1,7 @@
 """Reading SQL that is still being typed, which a parser would refuse."""
 
 import re
+from collections.abc import Iterable
 from typing import NamedTuple
 
 # A string, name or comment that is still open runs to the end of the text.
@@ -38,3 +39,16 @@ def is_complete(text: str) -> bool:
     """Whether Enter should run the text, and not start a new line."""
     tokens = tokens_of(text)
     return not tokens or text.lstrip().startswith(".") or tokens[-1].text == ";"
+
+
+def first_statement(lines: Iterable[str]) -> str:
+    """Reads no further than the line that completes it."""
+    taken, tail = [], ""
+    for line in lines:
+        taken.append(line)
+        if is_complete(tail := tail + line):
+            break
+        # Only the last two tokens can still matter. The word in place of the rest is no dot command.
+        if earlier := tokens_of(tail)[:-2]:
+            tail = f"rest {tail[earlier[-1].end :]}"
+    return "".join(taken)

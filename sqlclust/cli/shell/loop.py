@@ -19,7 +19,7 @@ from sqlclust.cli.exits import FAILED, message_of
 from sqlclust.cli.shell.completion import SqlCompleter, place_in_call
 from sqlclust.cli.shell.dot_commands import run_command
 from sqlclust.cli.shell.history import open_history
-from sqlclust.cli.shell.lexing import is_complete, tokens_of
+from sqlclust.cli.shell.lexing import first_statement, is_complete, tokens_of
 from sqlclust.cli.shell.session import Session
 from sqlclust.odbc.secrets import safe_message
 
@@ -63,11 +63,7 @@ def run_shell(connection: DuckDBPyConnection, path: str) -> None:
 
 
 def _read_piped() -> str:
-    text = ""
-    while line := sys.stdin.readline():
-        if is_complete(text := text + line):
-            break
-    if not text:
+    if not (text := first_statement(sys.stdin)):
         raise EOFError
     return text
 
