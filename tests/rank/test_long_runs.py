@@ -78,7 +78,8 @@ def test_intervals_of_many_values(con, shape, anomalies):
     assert call(con, "rank_intervals", values[::-1], anomalies=anomalies) == rows
 
     def needs(firsts, lasts):
-        return fit_windows(curve_of(values, 2), firsts - 1, lasts - 1, Level(0.03, anomalies))[:, DEVIATION]
+        windows = (curve_of(values, 2), np.array([0, len(values)]), firsts - 1, lasts - 1)
+        return fit_windows(*windows, Level(0.03, anomalies))[:, DEVIATION]
 
     firsts, lasts = np.array(spans(rows)).T
     assert needs(firsts, lasts) == approx([row["delta_min"] for row in rows], abs=1e-11)
@@ -106,3 +107,25 @@ def test_recovers_two_exact_laws(con, scale):
         assert [rows[0]["gamma"], rows[-1]["gamma"]] == approx([0.5, 2])
         assert [rows[0]["c"], rows[-1]["c"]] == approx(np.log(scale) + np.array([0, 3]), abs=1e-9)
         assert not any(row["is_anomaly"] for row in rows)
+
+
+@pytest.mark.parametrize(
+    ("function", "options"),
+    [
+        ("rank_clusters", ""),
+        ("rank_clusters", ", maxclust => 3, anomalies => 1"),
+        ("rank_intervals", ""),
+        ("rank_intervals", ", anomalies => 2, max_delta => 0.1"),
+        ("rank_quality", ", anomalies => 1, max_delta => 0.4"),
+    ],
+)
+def test_groups_of_any_size_get_what_they_would_alone(con, function, options):
+    sizes = [30, 1, 9, 5000, 9, 8, 17, 200, 2]
+    con.execute(f"""CREATE TABLE u AS SELECT *, 1 + (w > 9)::INT + (w > 99)::INT AS cluster FROM (
+        SELECT g, ceil(exp(hash(g, i) % 10000 / 1500)) - 1 AS w
+        FROM range({len(sizes)}) r(g), range(5000) s(i) WHERE i < {sizes}[g + 1]) ORDER BY hash(w, g)""")
+    con.execute(f"CREATE TABLE together AS FROM {function}('u', 'w'{options}, partition_by => 'g')")
+    for g in range(len(sizes)):
+        alone = f"WITH v AS (SELECT w, cluster FROM u WHERE g = {g}) FROM {function}('v', 'w'{options})"
+        found = con.execute(f"SELECT * EXCLUDE (g) FROM together WHERE g = {g}").fetchall()
+        assert found == con.execute(alone).fetchall()

@@ -1,14 +1,15 @@
 """rank_clusters, rank_intervals and rank_table: finding where a column's power law changes."""
 
 import math
+from itertools import pairwise, starmap
 
 import numpy as np
 
+from sqlclust.features.duplicates import lexicographic_order
 from sqlclust.features.table import Table
 from sqlclust.functions.arguments import Arguments
 from sqlclust.functions.common import PARTITION_BY
 from sqlclust.functions.declaration import Function, Output, Parameter, Result, Shape, all_null
-from sqlclust.functions.evaluate import GROUP_ROW
 from sqlclust.functions.kinds import Integer
 from sqlclust.functions.rank.inputs import (
     COLUMN,
@@ -20,6 +21,7 @@ from sqlclust.functions.rank.inputs import (
     NU_MIN,
     SIZE,
     C,
+    Usable,
     check_level,
     check_search_level,
     level_of,
@@ -27,9 +29,10 @@ from sqlclust.functions.rank.inputs import (
     run_columns,
     usable_values,
 )
-from sqlclust.runtime.arrays import Array, Floats, Ints
-from sqlclust.runtime.job import checkpoint
+from sqlclust.methods.segments import owners, ranges
+from sqlclust.runtime.arrays import Array, Ints
 from sqlclust.runtime.memory import require_memory
+from sqlclust.runtime.parallel import map_groups
 
 # The result in NumPy, in Arrow and twice in DuckDB.
 _BYTES_PER_TABLE_ROW = 250
@@ -47,15 +50,13 @@ _CLUSTER_COLUMNS = (
 )
 
 
-def _sort(values: Floats) -> tuple[Ints, Floats, Ints]:
-    """The stable order, the sorted values, and the last rank of each distinct value."""
-    order = np.argsort(values)
-    ascending = values[order]
-    rises = ascending[1:] > ascending[:-1]
-    if not rises.all():  # two vectorised sorts beat a stable one
-        offsets = np.concatenate([[0], np.cumsum(rises)]) * len(values)
-        order = np.sort(offsets + order) - offsets
-    return order, ascending, np.append(np.flatnonzero(rises), len(values) - 1)
+def _sort(usable: Usable) -> tuple[Ints, Ints]:
+    """The stable order, and the last rank of each group's distinct values."""
+    order, is_first = lexicographic_order(usable.keys, len(usable.rows))
+    if not is_first.all():  # two vectorised sorts beat a stable one
+        blocks = np.cumsum(is_first) * len(order)
+        order = np.sort(blocks + order) - blocks
+    return order, np.append(np.flatnonzero(is_first[1:]), len(order) - 1)
 
 
 def check_clusters(args: Arguments) -> None:
@@ -68,71 +69,75 @@ def run_rank_clusters(table: Table, args: Arguments) -> Result:
     from sqlclust.methods.rank.curve import TOLERANCE, deviations, intercepts
     from sqlclust.methods.rank.partition import best_split
 
-    rows, values = usable_values(table, args.col)
-    if not len(rows):
-        return all_null(_CLUSTER_COLUMNS, table.size)
-    order, ascending, distinct = _sort(values)
-    curve = ranked_curve(ascending, args)
-    firsts, lasts, fits = best_split(curve, distinct, level_of(args), args.maxclust)
+    usable = usable_values(table, args.col)
+    if not table.size:
+        return all_null(_CLUSTER_COLUMNS, 0)
+    (order, distinct), offsets = _sort(usable), usable.offsets
+    curve = ranked_curve(usable.values[order], args, offsets)
+    firsts, lasts, fits = best_split(curve, offsets, distinct, level_of(args), args.maxclust)
     sizes, (reached, gamma, height) = lasts - firsts + 1, fits.T
     off = deviations(curve, *(np.repeat(column, sizes) for column in (firsts, gamma, height)))
-    delta = max(reached.max(), 0 if args.maxclust else args.delta)
+    run_offsets = firsts.searchsorted(offsets)
+    group = owners(run_offsets)
+    deltas = np.full(len(offsets) - 1, 0.0 if args.maxclust else args.delta)
+    np.maximum.at(deltas, group, reached)
 
     rank = np.full(table.size, -1)
-    rank[rows[order]] = np.arange(len(rows))
+    rank[usable.rows[order]] = np.arange(len(order))
 
     def spread(known: Array, index: Ints) -> Array:
         """Index -1 gives NULL."""
         return np.append(known, known.dtype.type(np.nan if known.dtype.kind == "f" else -1))[index]
 
-    cluster = spread(np.repeat(np.arange(len(sizes), dtype=np.int32), sizes), rank)
-    deviation, unusable = spread(off, rank), rank < 0
+    run = spread(np.repeat(np.arange(len(sizes)), sizes), rank)
+    deviation = spread(off, rank)
     return {
-        "cluster": cluster + ~unusable,
-        "rank": rank + ~unusable,
-        "gamma": spread(gamma, cluster),
-        "c": spread(intercepts(curve, firsts, fits), cluster),
+        "cluster": spread(ranges(1, np.diff(run_offsets)).astype(np.int32), run),
+        "rank": rank - np.append(offsets[group] - 1, 0)[run],
+        "gamma": spread(gamma, run),
+        "c": spread(intercepts(curve, firsts, fits), run),
         "deviation": deviation,
-        "is_anomaly": (deviation > delta + TOLERANCE).view(np.int8) - unusable,
-        "is_trivial": spread((sizes <= args.anomalies + 2).view(np.int8), cluster),
+        "is_anomaly": (deviation > spread(deltas[group] + TOLERANCE, run)).view(np.int8) - (rank < 0),
+        "is_trivial": spread((sizes <= args.anomalies + 2).view(np.int8), run),
     }
 
 
 def run_rank_intervals(table: Table, args: Arguments) -> Result:
     from sqlclust.methods.rank.intervals import maximal_intervals
 
-    ascending = np.sort(usable_values(table, args.col)[1])
-    curve = ranked_curve(ascending, args)
-    firsts, lasts, fits = maximal_intervals(curve, level_of(args))
-    return run_columns(curve, firsts, lasts, fits) | {
+    usable = usable_values(table, args.col)
+    ascending = usable.ascending()
+    curve = ranked_curve(ascending, args, usable.offsets)
+    firsts, lasts, fits = maximal_intervals(curve, usable.offsets, level_of(args))
+    return run_columns(usable, curve, firsts, lasts, fits) | {
         "min_value": ascending[firsts],
         "max_value": ascending[lasts],
     }
 
 
 def run_rank_table(table: Table, args: Arguments) -> Result:
-    groups = list(table.group_rows())
-    columns = [np.sort(usable_values(table.take(rows), args.col)[1]) for rows in groups]
-    windows = [math.comb(max(len(ascending) - 1, 0), 2) for ascending in columns]
-    require_memory(
-        sum(windows) * _BYTES_PER_TABLE_ROW,
-        f"the table for {sum(map(len, columns)):,} values would have {sum(windows):,} rows, and",
-        "Use rank_intervals for the maximal intervals, or rank_quality for chosen ones.",
-    )
-    parts = [_table_of(ascending, args) for ascending in columns]
-    result = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-    return result | {GROUP_ROW.name: np.repeat([rows.max(initial=0) for rows in groups], windows)}
-
-
-def _table_of(ascending: Floats, args: Arguments) -> dict[str, Array]:
+    from sqlclust.methods.rank.curve import Curve
     from sqlclust.methods.rank.table import all_fewest_anomalies, all_fits, all_windows
 
-    checkpoint()
-    curve, level = ranked_curve(ascending, args), level_of(args)
-    firsts, lasts = all_windows(len(ascending))
-    return run_columns(curve, firsts, lasts, all_fits(curve, firsts, lasts, level)) | {
-        "nu_min": all_fewest_anomalies(curve, firsts, lasts, level)
-    }
+    usable, level = usable_values(table, args.col), level_of(args)
+    groups = list(starmap(range, pairwise(usable.offsets.tolist())))
+    rows = sum(math.comb(max(len(ranks) - 1, 0), 2) for ranks in groups)
+    require_memory(
+        rows * _BYTES_PER_TABLE_ROW,
+        f"the table for {len(usable.rows):,} values would have {rows:,} rows, and",
+        "Use rank_intervals for the maximal intervals, or rank_quality for chosen ones.",
+    )
+    curve = ranked_curve(usable.ascending(), args, usable.offsets)
+
+    def table_of(ranks: range) -> tuple[Array, ...]:
+        firsts, lasts = all_windows(len(ranks))
+        windows = (Curve(*(along[ranks.start : ranks.stop] for along in curve)), firsts, lasts, level)
+        return firsts + ranks.start, lasts + ranks.start, all_fits(*windows), all_fewest_anomalies(*windows)
+
+    firsts, lasts, fits, fewest = map(
+        np.concatenate, zip(*map_groups(table_of, groups, len(groups)), strict=True)
+    )
+    return run_columns(usable, curve, firsts, lasts, fits) | {"nu_min": fewest}
 
 
 FUNCTIONS = (
@@ -158,6 +163,7 @@ FUNCTIONS = (
         "FROM rank_clusters('countries', 'population', maxclust => 4)\n"
         "GROUP BY cluster ORDER BY cluster",
         run=run_rank_clusters,
+        takes_all_groups=True,
         check=check_clusters,
         warmup=("FROM rank_clusters('t', 'id', delta => 0.0001)",),
     ),
@@ -182,6 +188,7 @@ FUNCTIONS = (
         "FROM rank_intervals('countries', 'population', delta => 0.1)\n"
         "ORDER BY size DESC, first_rank LIMIT 3",
         run=run_rank_intervals,
+        takes_all_groups=True,
         shape=Shape.SUMMARY,
         check=check_search_level,
         warmup=("FROM rank_intervals('t', 'id')", "FROM rank_intervals('t', 'id', anomalies => 1)"),

@@ -2,17 +2,16 @@
 
 import math
 from typing import TYPE_CHECKING, NamedTuple
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from sqlclust.features.clustering import read_clustering
-from sqlclust.features.column import Column
+from sqlclust.features.duplicates import lexicographic_order
 from sqlclust.features.matrix import Encoding, read_matrix
-from sqlclust.features.table import Table
+from sqlclust.features.table import Table, offsets_of
 from sqlclust.functions.arguments import Arguments
 from sqlclust.functions.common import SOURCE
 from sqlclust.functions.declaration import Output, Parameter
+from sqlclust.functions.evaluate import GROUP_ROW
 from sqlclust.functions.kinds import ColumnName, Integer, Number
 from sqlclust.runtime.arrays import Array, Floats, Ints
 from sqlclust.runtime.errors import SqlclustError
@@ -38,7 +37,6 @@ GAMMA = Output("gamma", "DOUBLE", "The exponent of the best line, ln(value) = c 
 C = Output("c", "DOUBLE", "The intercept of that line.")
 
 _BYTES_PER_ROW = 200
-_POSITIVE: WeakKeyDictionary[Column, bool] = WeakKeyDictionary()
 
 
 def check_level(args: Arguments) -> None:
@@ -59,76 +57,65 @@ def level_of(args: Arguments) -> "Level":
     return Level(args.delta, args.anomalies, math.inf if args.max_delta is None else args.max_delta)
 
 
-def _has_positive(column: Column) -> bool:
-    if column not in _POSITIVE:  # once, however many groups ask
-        _POSITIVE[column] = bool((column.numbers > 0).any())
-    return _POSITIVE[column]
+class Usable(NamedTuple):
+    """The rows whose value has a logarithm. Once they are sorted, ranks count on from group to group."""
+
+    rows: Ints
+    values: Floats
+    groups: Ints | None
+    offsets: Ints
+
+    @property
+    def keys(self) -> list[Array]:
+        """What to sort by, in order."""
+        return [self.values] if self.groups is None else [self.groups, self.values]
+
+    def ascending(self) -> Floats:
+        if self.groups is None:
+            return np.sort(self.values)
+        return self.values[lexicographic_order(self.keys, len(self.rows))[0]]
+
+    def place(self, ranks: Ints) -> tuple[Ints, dict[str, Array]]:
+        """Ranks that come group by group, counted from 1 in their group; and the column of that group."""
+        counts, row_of_group = np.diff(ranks.searchsorted(self.offsets)), np.zeros(len(self.offsets) - 1, int)
+        if self.groups is not None:
+            row_of_group[self.groups] = self.rows
+        return ranks - np.repeat(self.offsets[:-1] - 1, counts), {
+            GROUP_ROW.name: np.repeat(row_of_group, counts)
+        }
 
 
-def usable_values(table: Table, name: str) -> tuple[Ints, Floats]:
-    """The rows whose value has a logarithm, and those values."""
+def usable_values(table: Table, name: str) -> Usable:
     if table.columns[name].is_list:
         raise SqlclustError(f"column '{name}' holds lists. Give a column with one number in each row.")
-    require_memory(_BYTES_PER_ROW * table.size, f"ranking {table.size:,} rows", "Use fewer, or partition_by.")
+    require_memory(_BYTES_PER_ROW * table.size, f"ranking {table.size:,} rows", "Use fewer rows.")
     values = read_matrix(table, [Encoding(name)])[:, 0]
     rows = np.flatnonzero(values > 0)
-    # One group without values does not spoil the others.
-    if table.size and not len(rows) and not _has_positive(table.columns[name]):
+    if table.size and not len(rows):
         raise SqlclustError(
             f"column '{name}' has no usable value: all are zero, negative or NULL, and rank clustering "
             "takes logarithms. Give a column of positive numbers."
         )
-    return rows, values if len(rows) == len(values) else values[rows]
+    groups = None if table.groups is None else table.groups[rows]
+    offsets = np.array([0, len(rows)]) if groups is None else offsets_of(groups)
+    return Usable(rows, values if len(rows) == len(values) else values[rows], groups, offsets)
 
 
-def ranked_curve(ascending: Floats, args: Arguments) -> "Curve":
+def ranked_curve(ascending: Floats, args: Arguments, offsets: Ints | None = None) -> "Curve":
     from sqlclust.methods.rank.curve import curve_of
 
-    return curve_of(ascending, args.law)
+    return curve_of(ascending, args.law, offsets)
 
 
-def run_columns(curve: "Curve", firsts: Ints, lasts: Ints, fits: Floats) -> dict[str, Array]:
+def run_columns(usable: Usable, curve: "Curve", firsts: Ints, lasts: Ints, fits: Floats) -> dict[str, Array]:
     from sqlclust.methods.rank.curve import DEVIATION, SLOPE, intercepts
 
-    return {
-        "first_rank": firsts + 1,
-        "last_rank": lasts + 1,
+    first_ranks, group = usable.place(firsts)
+    return group | {
+        "first_rank": first_ranks,
+        "last_rank": first_ranks + (lasts - firsts),
         "size": lasts - firsts + 1,
         "delta_min": fits[:, DEVIATION],
         "gamma": fits[:, SLOPE],
         "c": intercepts(curve, firsts, fits),
     }
-
-
-class GivenRuns(NamedTuple):
-    values: Floats  # ascending
-    firsts: Ints
-    lasts: Ints
-    rows: Ints  # one of each run, for its label
-
-
-def given_runs(table: Table, args: Arguments) -> GivenRuns:
-    """The clusters of `labels` as runs of ranks. Noise and unlabelled rows have ranks but no cluster."""
-    rows, values = usable_values(table, args.col)
-    labels, label_rows = read_clustering(table, args.labels)
-    codes = np.maximum(labels[rows], 0) - 1
-    slots = len(label_rows) + 1  # the last one serves code -1
-    least, greatest = np.full(slots, np.inf), np.zeros(slots)
-    np.minimum.at(least, codes, values)
-    np.maximum.at(greatest, codes, values)
-    # Among equal values, the cluster that comes from below goes first and the one that goes on goes last.
-    side = np.where(codes < 0, 0, (greatest[codes] > values).astype(np.int8) - (least[codes] < values))
-    order = np.lexsort((side * slots + codes, values))
-    codes, values = codes[order], values[order]
-    firsts = np.flatnonzero(np.diff(codes, prepend=-2))
-    lasts = np.flatnonzero(np.diff(codes, append=-2))
-    firsts, lasts = firsts[codes[firsts] >= 0], lasts[codes[lasts] >= 0]
-    if len(broken := lasts[np.bincount(codes[firsts])[codes[lasts]] > 1]):
-        code = codes[broken[0]]
-        (label,) = table.python_values(args.labels, label_rows[[code]])
-        raise SqlclustError(
-            f"the clusters of '{args.labels}' are not runs of ranks: cluster {label} has {args.col} "
-            f"from {least[code]:.15g} to {greatest[code]:.15g}, but a row with {values[broken[0] + 1]:.15g} "
-            "is not in it. Each cluster must be one range of values; cluster_quality judges others."
-        )
-    return GivenRuns(values, firsts, lasts, label_rows[codes[firsts]])

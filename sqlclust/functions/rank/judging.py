@@ -1,7 +1,10 @@
 """rank_quality and rank_distances: judging a given split of a column."""
 
+from typing import NamedTuple
+
 import numpy as np
 
+from sqlclust.features.clustering import read_clustering
 from sqlclust.features.table import Table
 from sqlclust.functions.arguments import Arguments
 from sqlclust.functions.common import LABELS, PARTITION_BY
@@ -17,19 +20,61 @@ from sqlclust.functions.rank.inputs import (
     NU_MIN,
     SIZE,
     C,
+    Usable,
     check_level,
     check_search_level,
-    given_runs,
     level_of,
     ranked_curve,
     run_columns,
+    usable_values,
 )
+from sqlclust.methods.segments import ranges
+from sqlclust.runtime.arrays import Floats, Ints
+from sqlclust.runtime.errors import SqlclustError
+from sqlclust.runtime.memory import require_memory
 from sqlclust.runtime.parallel import map_parallel
 
+_BYTES_PER_DISTANCE = 300
 _LABEL = Output("cluster", "BIGINT", "The given label.", lookup=("labels",))
 _GIVEN = (
     "Each cluster must be a run of ranks. Rows labelled 0 or NULL take their ranks and belong to no cluster."
 )
+
+
+class _GivenRuns(NamedTuple):
+    usable: Usable
+    values: Floats  # ascending
+    firsts: Ints
+    lasts: Ints
+    rows: Ints  # one of each run, for its label
+
+
+def _given_runs(table: Table, args: Arguments) -> _GivenRuns:
+    """The clusters of `labels` as runs of ranks. Noise and unlabelled rows have ranks but no cluster."""
+    usable = usable_values(table, args.col)
+    rows, values = usable.rows, usable.values
+    labels, label_rows = read_clustering(table, args.labels)
+    codes = np.maximum(labels[rows], 0) - 1
+    slots = len(label_rows) + 1  # the last one serves code -1
+    least, greatest = np.full(slots, np.inf), np.zeros(slots)
+    np.minimum.at(least, codes, values)
+    np.maximum.at(greatest, codes, values)
+    # Among equal values, the cluster that comes from below goes first and the one that goes on goes last.
+    side = np.where(codes < 0, 0, (greatest[codes] > values).astype(np.int8) - (least[codes] < values))
+    order = np.lexsort((side * slots + codes, *usable.keys[::-1]))
+    codes, values = codes[order], values[order]
+    firsts = np.flatnonzero(np.diff(codes, prepend=-2))
+    lasts = np.flatnonzero(np.diff(codes, append=-2))
+    firsts, lasts = firsts[codes[firsts] >= 0], lasts[codes[lasts] >= 0]
+    if len(broken := lasts[np.bincount(codes[firsts])[codes[lasts]] > 1]):
+        code = codes[broken[0]]
+        (label,) = table.python_values(args.labels, label_rows[[code]])
+        raise SqlclustError(
+            f"the clusters of '{args.labels}' are not runs of ranks: cluster {label} has {args.col} "
+            f"from {least[code]:.15g} to {greatest[code]:.15g}, but a row with {values[broken[0] + 1]:.15g} "
+            "is not in it. Each cluster must be one range of values; cluster_quality judges others."
+        )
+    return _GivenRuns(usable, values, firsts, lasts, label_rows[codes[firsts]])
 
 
 def run_rank_quality(table: Table, args: Arguments) -> Result:
@@ -37,41 +82,44 @@ def run_rank_quality(table: Table, args: Arguments) -> Result:
     from sqlclust.methods.rank.fits import fit_windows
     from sqlclust.methods.rank.gates import fewest_anomalies
 
-    values, firsts, lasts, rows = given_runs(table, args)
-    curve, level = ranked_curve(values, args), level_of(args)
-    fits = fit_windows(curve, firsts, lasts, level)
-    strict = fit_windows(curve, firsts, lasts, Level(0.0, 0, level.bound)) if level.anomalies else fits
+    usable, values, firsts, lasts, rows = _given_runs(table, args)
+    curve, level = ranked_curve(values, args, usable.offsets), level_of(args)
+    windows = (curve, usable.offsets, firsts, lasts)
+    fits = fit_windows(*windows, level)
+    strict = fit_windows(*windows, Level(0.0, 0, level.bound)) if level.anomalies else fits
     fewest = np.where(np.isnan(strict[:, DEVIATION]), -1, 0)
-    rough = np.flatnonzero(strict[:, DEVIATION] > level.delta + TOLERANCE).tolist()
-    fewest[rough] = map_parallel(
-        lambda run: fewest_anomalies(curve, firsts[run], lasts[run], level), rough, "counting anomalies"
-    )
-    return run_columns(curve, firsts, lasts, fits) | {"cluster": rows, "nu_min": fewest}
+    is_rough = strict[:, DEVIATION] > level.delta + TOLERANCE
+    fewest[is_rough] = fewest_anomalies(curve, firsts[is_rough], lasts[is_rough], level)
+    return run_columns(usable, curve, firsts, lasts, fits) | {"cluster": rows, "nu_min": fewest}
 
 
 def run_rank_distances(table: Table, args: Arguments) -> Result:
     from sqlclust.methods.rank.gates import nearest_approach, points_lost
 
-    values, firsts, lasts, rows = given_runs(table, args)
-    curve, level = ranked_curve(values, args), level_of(args)
-    pairs = [
-        (run, rank)
-        for run, (first, last) in enumerate(zip(firsts.tolist(), lasts.tolist(), strict=True))
-        for rank in (
-            *range(max(first - args.neighbours, 0), first),
-            *range(last + 1, min(last + 1 + args.neighbours, len(values))),
-        )
-    ]
+    usable, values, firsts, lasts, rows = _given_runs(table, args)
+    curve, level = ranked_curve(values, args, usable.offsets), level_of(args)
+    group, most = usable.offsets.searchsorted(firsts, side="right") - 1, min(args.neighbours, len(values))
+    below = np.minimum(firsts - usable.offsets[group], most)
+    above = np.minimum(usable.offsets[group + 1] - lasts - 1, most)
+    require_memory(
+        (count := (below + above).sum()) * _BYTES_PER_DISTANCE,
+        f"the result would have {count:,} rows, and",
+        "Lower neighbours.",
+    )
+    runs = np.repeat(np.arange(len(firsts)), below + above)
+    ranks = ranges(
+        np.column_stack([firsts - below, lasts + 1]).ravel(), np.column_stack([below, above]).ravel()
+    )
 
-    def measure(pair: tuple[int, int]) -> tuple[float, int]:
-        place = (curve, firsts[pair[0]], lasts[pair[0]], pair[1])
+    def measure(pair: int) -> tuple[float, int]:
+        place = (curve, firsts[runs[pair]], lasts[runs[pair]], ranks[pair])
         return nearest_approach(*place, level), points_lost(*place, level.delta)
 
-    runs, ranks = np.array(pairs, np.int64).reshape(-1, 2).T
-    deviation, points = np.array(map_parallel(measure, pairs, "measuring")).reshape(-1, 2).T
-    return {
+    deviation, points = np.array(map_parallel(measure, range(count), "measuring")).reshape(-1, 2).T
+    own_ranks, groups = usable.place(ranks)
+    return groups | {
         "cluster": rows[runs],
-        "rank": ranks + 1,
+        "rank": own_ranks,
         "value": values[ranks],
         "deviation": deviation,
         "points": points,
@@ -90,6 +138,7 @@ FUNCTIONS = (
         "SELECT cluster, size, round(delta_min, 2) AS delta_min, nu_min, round(gamma, 2) AS gamma\n"
         "FROM rank_quality('bands', 'population', labels => 'band', delta => 0.2)",
         run=run_rank_quality,
+        takes_all_groups=True,
         shape=Shape.SUMMARY,
         check=check_level,
         warmup=("WITH whole AS (SELECT id, 1 AS cluster FROM t) FROM rank_quality('whole', 'id')",),
@@ -125,6 +174,7 @@ FUNCTIONS = (
         "SELECT cluster, rank, value, round(deviation, 3) AS deviation, points\n"
         "FROM rank_distances('split', 'population', neighbours => 2, delta => 0.2) WHERE cluster = 3",
         run=run_rank_distances,
+        takes_all_groups=True,
         shape=Shape.SUMMARY,
         check=check_search_level,
     ),

@@ -1,7 +1,10 @@
 """Sorted values as points on which a power law is a straight line.
 
-Ranks count from 0 here. A fit is a row of three numbers: the deviation that it reaches, its slope, and
-its height above the window's first point. An intercept would lose digits to a steep slope.
+Ranks count from 0 here. The curves of several groups lie end to end, parted by `offsets`, and outside the
+kernels their ranks count on from one group to the next.
+
+A fit is a row of three numbers: the deviation that it reaches, its slope, and its height above the window's
+first point. An intercept would lose digits to a steep slope.
 """
 
 import math
@@ -11,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sqlclust.runtime.arrays import Floats, Ints
-from sqlclust.runtime.jit import SMALL_JOB_STEPS, small_job
+from sqlclust.runtime.jit import SMALL_JOB_STEPS, inner, small_job
 
 # Deviations this close count as equal.
 TOLERANCE = 1e-12
@@ -31,10 +34,20 @@ class Level(NamedTuple):
     bound: float = math.inf
 
 
-def curve_of(ascending: Floats, law: int) -> Curve:
+def curve_of(ascending: Floats, law: int, offsets: Ints | None = None) -> Curve:
     ranks = np.arange(1.0, len(ascending) + 1)
-    ranks /= law * len(ascending) + 1 - ranks
+    sizes: Ints | int = len(ascending)
+    if offsets is not None and len(offsets) > 2:
+        ranks -= np.repeat(offsets[:-1], np.diff(offsets))
+        sizes = np.repeat(np.diff(offsets), np.diff(offsets))
+    ranks /= law * sizes + 1 - ranks
     return Curve(np.log(ranks, out=ranks), np.log(ascending))
+
+
+@inner
+def part_of(curve: Curve, offsets: Ints, group: int) -> Curve:
+    start, stop = offsets[group], offsets[group + 1]
+    return Curve(curve.u[start:stop], curve.y[start:stop])
 
 
 def intercepts(curve: Curve, firsts: Ints, fits: Floats) -> Floats:

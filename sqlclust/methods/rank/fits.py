@@ -9,23 +9,39 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sqlclust.methods.rank.curve import DEVIATION, HEIGHT, SLOPE, Curve, Level, brief_job
-from sqlclust.methods.rank.outliers import Chords, Pending, add_outliers, chords_of, empty_pending
+from sqlclust.methods.rank.curve import DEVIATION, HEIGHT, SLOPE, Curve, Level, brief_job, part_of
+from sqlclust.methods.rank.outliers import (
+    Chords,
+    Pending,
+    Trees,
+    add_outliers,
+    chords_of,
+    empty_pending,
+    trees_of,
+)
 from sqlclust.methods.rank.sample import Problem, Sample, fit_sample, sort_sample
+from sqlclust.methods.rank.tasks import BLOCK, run_tasks
 from sqlclust.runtime.arrays import Bools, Floats, Ints
-from sqlclust.runtime.jit import kernel
-from sqlclust.runtime.job import checkpoint, current_job
-from sqlclust.runtime.parallel import map_parallel
+from sqlclust.runtime.jit import inner, kernel
+from sqlclust.runtime.job import current_job
 from sqlclust.runtime.twin import formula, lean
 
 # Beside a fit's three numbers: a deviation above the level that the next longer window has at least.
 BEYOND = 3
-_WINDOWS_PER_BLOCK = 4096
 _STEPS_PER_FIT = 200
 
 
+class Curves(NamedTuple):
+    """What all tasks share."""
+
+    curve: Curve
+    offsets: Ints
+    trees: Trees
+    stop: Bools
+
+
 class Fitter(NamedTuple):
-    """One thread's state."""
+    """One task's state, for one group."""
 
     curve: Curve
     chords: Chords
@@ -35,9 +51,15 @@ class Fitter(NamedTuple):
     stop: Bools
 
 
-def new_fitter(curve: Curve, chords: Chords) -> Fitter:
+def curves_of(curve: Curve, offsets: Ints) -> Curves:
+    return Curves(curve, offsets, trees_of(curve, offsets), current_job().stop)
+
+
+@inner
+def new_fitter(curves: Curves, group: int) -> Fitter:
+    curve, chords = part_of(curves.curve, curves.offsets, group), chords_of(curves.trees, group)
     sample = Sample(np.empty(len(curve.y), np.int64), np.empty(len(curve.y)), np.zeros(4))
-    return Fitter(curve, chords, empty_pending(), sample, np.zeros(1, np.int64), current_job().stop)
+    return Fitter(curve, chords, empty_pending(), sample, np.zeros(1, np.int64), curves.stop)
 
 
 def fitting_job(curve: Curve, fits: int, level: Level) -> AbstractContextManager[None]:
@@ -118,27 +140,25 @@ def longest(fitter: Fitter, anchor: int, ends: Ints, good: int, probe: int, leve
 
 
 @kernel
-def _fit_each(fitter: Fitter, firsts: Ints, lasts: Ints, level: Level, fits: Floats) -> None:
-    for window in range(len(firsts)):
-        _fit(fitter, firsts[window], lasts[window], level)
-        copy_fit(fitter.sample.best, fits[window])
+def _fit_each(
+    tasks: Ints, curves: Curves, windows: Ints, firsts: Ints, lasts: Ints, level: Level, fits: Floats
+) -> None:
+    for task in range(len(tasks)):
+        group, start, stop = tasks[task, 0], tasks[task, 1], tasks[task, 2]
+        fitter, origin = new_fitter(curves, group), curves.offsets[group]
+        for window in range(windows[group] + start, windows[group] + stop):
+            _fit(fitter, firsts[window] - origin, lasts[window] - origin, level)
+            copy_fit(fitter.sample.best, fits[window])
 
 
-def fit_windows(
-    curve: Curve, firsts: Ints, lasts: Ints, level: Level, chords: Chords | None = None
-) -> Floats:
-    """Each window's best fit, whatever `level.delta`; NaN where no line keeps within the bound."""
-    fits = np.empty((len(firsts), 3))
+def fit_windows(curve: Curve, offsets: Ints, firsts: Ints, lasts: Ints, level: Level) -> Floats:
+    """Each window's best fit, whatever `level.delta`; NaN where no line keeps within the bound.
 
-    def fit_block(start: int) -> None:
-        block = slice(start, start + _WINDOWS_PER_BLOCK)
-        _fit_each(
-            new_fitter(curve, tree), firsts[block], lasts[block], level._replace(delta=np.inf), fits[block]
-        )
-
+    The windows come group by group.
+    """
+    fits, windows = np.empty((len(firsts), 3)), firsts.searchsorted(offsets)
     with fitting_job(curve, len(firsts), level):
-        tree = chords or chords_of(curve)
-        map_parallel(fit_block, range(0, len(firsts), _WINDOWS_PER_BLOCK), "fitting")
-    checkpoint()
+        curves, level = curves_of(curve, offsets), level._replace(delta=np.inf)
+        run_tasks(_fit_each, windows, BLOCK, curves, windows, firsts, lasts, level, fits, stage="fitting")
     fits[fits[:, DEVIATION] == np.inf] = np.nan
     return fits

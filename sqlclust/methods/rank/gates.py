@@ -10,16 +10,21 @@ from typing import NamedTuple
 import numpy as np
 
 from sqlclust.methods.rank.curve import TOLERANCE, Curve, Level, brief_job
+from sqlclust.methods.segments import batches, stacks
 from sqlclust.runtime.arrays import Array, Floats, Ints
 from sqlclust.runtime.jit import kernel
 from sqlclust.runtime.job import checkpoint
+from sqlclust.runtime.parallel import map_parallel
 
 # Up to this many gates, looking at every vertex is quicker than narrowing the search.
 _FEW = 40
+_PAIRS_AT_ONCE = 1 << 15
 _STEPS_PER_GATE = 1000
 
 
 class Gates(NamedTuple):
+    """Along the last axis. An earlier one holds windows of one size, which share `weight`."""
+
     u: Floats
     low: Floats
     high: Floats
@@ -29,33 +34,34 @@ class Gates(NamedTuple):
         return Gates(*(column[which] for column in self))
 
     def plus(self, other: "Gates") -> "Gates":
-        return Gates(*map(np.concatenate, zip(self, other, strict=True)))
+        return Gates(*map(np.hstack, zip(self, other, strict=True)))
 
 
 def gates_around(points: Curve, reach: float, weight: float = 1.0) -> Gates:
-    return Gates(points.u, points.y - reach, points.y + reach, np.full(len(points.u), weight))
+    return Gates(points.u, points.y - reach, points.y + reach, np.full(points.u.shape[-1], weight))
 
 
 def turning(gates: Gates, pivots: Curve) -> tuple[Floats, Ints]:
     """Turn a line about each pivot. Gate i opens at slope i and shuts at slope n + i; also their order."""
-    run, height = gates.u - pivots.u[:, None], pivots.y[:, None]
+    run, height = gates.u[..., None, :] - pivots.u[..., None], pivots.y[..., None]
     with np.errstate(divide="ignore", invalid="ignore"):  # a gate at the pivot is open always or never
-        low, high = (gates.low - height - TOLERANCE) / run, (gates.high - height + TOLERANCE) / run
-    slopes = np.hstack([np.minimum(low, high), np.maximum(low, high)])
-    return slopes, np.argsort(slopes, axis=1, kind="stable")
+        low = (gates.low[..., None, :] - height - TOLERANCE) / run
+        high = (gates.high[..., None, :] - height + TOLERANCE) / run
+    slopes = np.concatenate([np.minimum(low, high), np.maximum(low, high)], axis=-1)
+    return slopes, np.argsort(slopes, axis=-1, kind="stable")
 
 
 def _vertices(gates: Gates, pivots: Curve) -> tuple[Floats, Floats]:
     """The slopes of the lines from each pivot to each end of a gate, and the weight that each misses."""
     slopes, order = turning(gates, pivots)
-    slopes = np.take_along_axis(slopes, order, axis=1)
+    slopes = np.take_along_axis(slopes, order, axis=-1)
     changes = np.concatenate([gates.weight, -gates.weight])[order]
-    missed = gates.weight.sum() - np.cumsum(changes, axis=1) + np.minimum(changes, 0)
+    missed = gates.weight.sum() - np.cumsum(changes, axis=-1) + np.minimum(changes, 0)
     return slopes, np.where(np.isfinite(slopes), missed, np.inf)
 
 
-def _least_missed_of_few(gates: Gates) -> float:
-    return float(_vertices(gates, Curve(gates.u, gates.low))[1].min())
+def _least_missed_of_few(gates: Gates) -> Floats:
+    return np.asarray(_vertices(gates, Curve(gates.u, gates.low))[1].min(axis=(-2, -1)))
 
 
 @kernel
@@ -78,7 +84,7 @@ def _classify(gates: Gates, which: Ints, box: tuple[float, float, float, float])
 def _least_missed(gates: Gates, points: Curve, heavy: float) -> float:
     """Branch and bound over boxes of lines: from a to b high at the first point, from c to d at the last."""
     if len(gates.u) <= _FEW:
-        return _least_missed_of_few(gates)
+        return float(_least_missed_of_few(gates))
     u, y = points
     climb = (np.diff(y) / np.diff(u)).max() * (u[-1] - u[0])
     low, high = gates.low.min(), gates.high.max()
@@ -95,7 +101,7 @@ def _least_missed(gates: Gates, points: Curve, heavy: float) -> float:
                 return missed
             if undecided <= _FEW:
                 walls = Gates(np.array([0.0, 1.0]), np.array([a, c]), np.array([b, d]), np.full(2, heavy))
-                missed += _least_missed_of_few(gates.take(which).plus(walls))
+                missed += float(_least_missed_of_few(gates.take(which).plus(walls)))
                 heapq.heappush(boxes, (missed, 0, next(tickets), (a, b, c, d), which))
                 continue
             left, right = (a + b) / 2, (c + d) / 2
@@ -112,14 +118,33 @@ def level_gates(points: Curve, level: Level, heavy: float) -> Gates:
     return gates if level.bound == np.inf else gates.plus(gates_around(points, level.bound, heavy))
 
 
-def points_from(curve: Curve, which: slice | Array, origin: int) -> Curve:
+def points_from(curve: Curve, which: slice | Array, origin: int | Array) -> Curve:
     return Curve(curve.u[which] - curve.u[origin], curve.y[which] - curve.y[origin])
 
 
-def fewest_anomalies(curve: Curve, first: int, last: int, level: Level) -> int:
-    """For a window of three or more points that some line keeps within the bound."""
-    points, heavy = points_from(curve, slice(first, last + 1), first), last - first + 2.0
-    return int(_least_missed(level_gates(points, level, heavy), points, heavy))
+def fewest_anomalies(curve: Curve, firsts: Ints, lasts: Ints, level: Level) -> Ints:
+    """For windows of three or more points that some line keeps within the bound."""
+    sizes, fewest = lasts - firsts + 1, np.empty(len(firsts), np.int64)
+    is_long = sizes * (1 if level.bound == np.inf else 2) > _FEW
+
+    def count_long(window: int) -> None:
+        first, heavy = firsts[window], sizes[window] + 1.0
+        points = points_from(curve, slice(first, lasts[window] + 1), first)
+        fewest[window] = _least_missed(level_gates(points, level, heavy), points, heavy)
+
+    def count_short(stack: tuple[Ints, Ints]) -> None:
+        windows, ranks = stack
+        gates = level_gates(points_from(curve, ranks, ranks[:, :1]), level, ranks.shape[1] + 1.0)
+        fewest[windows] = _least_missed_of_few(gates)
+
+    short = [
+        (windows[some], ranks[some])
+        for windows, ranks in stacks(firsts, sizes * ~is_long)
+        for some in batches(sizes[windows] ** 2, _PAIRS_AT_ONCE)
+    ]
+    map_parallel(count_short, short, "counting anomalies")
+    map_parallel(count_long, np.flatnonzero(is_long).tolist(), "counting anomalies")
+    return fewest
 
 
 def points_lost(curve: Curve, first: int, last: int, rank: int, delta: float) -> int:

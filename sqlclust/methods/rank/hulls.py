@@ -10,7 +10,7 @@ import numpy as np
 
 from sqlclust.methods.rank.curve import DEVIATION, HEIGHT, SLOPE, Curve
 from sqlclust.runtime.arrays import Floats, Ints
-from sqlclust.runtime.jit import kernel
+from sqlclust.runtime.jit import inner, kernel
 from sqlclust.runtime.twin import formula, lean
 
 LEFT_TOP, LEFT_BOTTOM, RIGHT_TOP, RIGHT_BOTTOM = range(4)
@@ -26,8 +26,9 @@ class Hull(NamedTuple):
     pairs: Ints  # (top, bottom) whose gap narrows as the slope rises, then a pair whose gap widens
 
 
+@inner
 def empty_hull(count: int) -> Hull:
-    chains, undo = np.zeros((4, count), np.int64), np.empty((count, 2, 2), np.int64)
+    chains, undo = np.empty((4, count), np.int64), np.empty((count, 2, 2), np.int64)
     return Hull(chains, np.zeros(4, np.int64), np.zeros(4, np.int64), undo, np.zeros(4, np.int64))
 
 
@@ -145,7 +146,7 @@ def _off_line(curve: Curve, first: int, fit: tuple[float, float, float], rank: i
     return abs(y[rank] - y[first] - fit[SLOPE] * (u[rank] - u[first]) - fit[HEIGHT])
 
 
-@kernel
+@lean
 def slide(start: int, stop: int, curve: Curve, hull: Hull, limit: float, lasts: Ints, fits: Floats) -> None:
     """Record each maximal window under its first rank, for first ranks from `start` to `stop`."""
     end = len(curve.y) - 1
@@ -183,8 +184,9 @@ def slide(start: int, stop: int, curve: Curve, hull: Hull, limit: float, lasts: 
 
 
 @kernel
-def grow(first: int, curve: Curve, hull: Hull, fits: Floats) -> None:
+def grow(first: int, curve: Curve, fits: Floats) -> None:
     """Fit each window of three or more points that starts at `first`."""
+    hull = empty_hull(len(curve.y))
     _rebuild(curve, hull, first, first + 1)
     fit = (-1.0, 0.0, 0.0)
     for row in range(len(fits)):

@@ -2,22 +2,19 @@
 
 import numpy as np
 
-from sqlclust.methods.rank.curve import TOLERANCE, Curve, Level, brief_job
-from sqlclust.methods.rank.fits import Fitter, copy_fit, fitting_job, longest, new_fitter
+from sqlclust.methods.rank.curve import TOLERANCE, Curve, Level, brief_job, part_of
+from sqlclust.methods.rank.fits import Curves, Fitter, copy_fit, curves_of, fitting_job, longest, new_fitter
 from sqlclust.methods.rank.hulls import empty_hull, slide
-from sqlclust.methods.rank.outliers import chords_of
+from sqlclust.methods.rank.tasks import BLOCK, run_tasks
 from sqlclust.runtime.arrays import Floats, Ints
-from sqlclust.runtime.jit import kernel
-from sqlclust.runtime.job import checkpoint
-from sqlclust.runtime.parallel import run_blocks
+from sqlclust.runtime.jit import inner, kernel
 
-_RANKS_PER_BLOCK = 4096
 # Each block of a slide builds a hull of its own first, which can be as long as the whole curve.
 _SLIDES = 8
 _STEPS_PER_RANK = 500
 
 
-@kernel
+@inner
 def _advance(
     start: int,
     stop: int,
@@ -45,34 +42,39 @@ def _advance(
         first = later[longest(fitter, last, later, end - last, len(later) - 1, level, fit)]
 
 
-def _with_anomalies(curve: Curve, level: Level, lasts: Ints, fits: Floats) -> None:
-    count = len(curve.y)
-    rising, falling = np.arange(count), np.arange(count - 1, -1, -1)
-
-    def advance(start: int, stop: int) -> None:
-        _advance(start, stop, new_fitter(curve, chords), rising, falling, level, lasts, fits)
-
-    with fitting_job(curve, 2 * count, level):
-        chords = chords_of(curve)
-        run_blocks(advance, count, _RANKS_PER_BLOCK, stage="intervals")
-
-
-def _without_anomalies(curve: Curve, level: Level, lasts: Ints, fits: Floats) -> None:
-    count = len(curve.y)
-
-    def advance(start: int, stop: int) -> None:
-        slide(start, stop, curve, empty_hull(count), level.delta, lasts, fits)
-
-    with brief_job(count * _STEPS_PER_RANK):
-        run_blocks(advance, count, max(_RANKS_PER_BLOCK, count // _SLIDES + 1), stage="intervals")
+@kernel
+def _advance_each(
+    tasks: Ints, curves: Curves, rising: Ints, falling: Ints, level: Level, lasts: Ints, fits: Floats
+) -> None:
+    for task in range(len(tasks)):
+        group, start, stop = tasks[task, 0], tasks[task, 1], tasks[task, 2]
+        origin, end = curves.offsets[group], curves.offsets[group + 1]
+        up, down = rising[: end - origin], falling[origin - end :]
+        _advance(start, stop, new_fitter(curves, group), up, down, level, lasts[origin:], fits[origin:])
 
 
-def maximal_intervals(curve: Curve, level: Level) -> tuple[Ints, Ints, Floats]:
+@kernel
+def _slide_each(tasks: Ints, curve: Curve, offsets: Ints, delta: float, lasts: Ints, fits: Floats) -> None:
+    for task in range(len(tasks)):
+        group, start, stop = tasks[task, 0], tasks[task, 1], tasks[task, 2]
+        part, origin = part_of(curve, offsets, group), offsets[group]
+        slide(start, stop, part, empty_hull(len(part.y)), delta, lasts[origin:], fits[origin:])
+
+
+def maximal_intervals(curve: Curve, offsets: Ints, level: Level) -> tuple[Ints, Ints, Floats]:
     """First ranks, last ranks and fits. Intervals too short to say anything are left out."""
-    lasts, fits = np.full(len(curve.y), -1), np.empty((len(curve.y), 3))
-    search = _with_anomalies if level.anomalies else _without_anomalies
-    search(curve, level._replace(delta=level.delta + TOLERANCE), lasts, fits)
-    checkpoint()
+    count, level = len(curve.y), level._replace(delta=level.delta + TOLERANCE)
+    lasts, fits = np.full(count, -1), np.empty((count, 3))
+    if level.anomalies:
+        ranks = np.arange(count), np.arange(count - 1, -1, -1)
+        with fitting_job(curve, 2 * count, level):
+            curves = curves_of(curve, offsets)
+            run_tasks(_advance_each, offsets, BLOCK, curves, *ranks, level, lasts, fits, stage="intervals")
+    else:
+        most = np.maximum(BLOCK, np.diff(offsets) // _SLIDES + 1)
+        with brief_job(count * _STEPS_PER_RANK):
+            run_tasks(_slide_each, offsets, most, curve, offsets, level.delta, lasts, fits, stage="intervals")
     firsts = np.flatnonzero(lasts >= 0)
-    firsts = firsts[lasts[firsts] - firsts + 1 >= max(3, level.anomalies)]
-    return firsts, lasts[firsts], fits.take(firsts, axis=0)
+    lasts = lasts[firsts] + np.repeat(offsets[:-1], np.diff(firsts.searchsorted(offsets)))
+    kept = lasts - firsts + 1 >= max(3, level.anomalies)
+    return firsts[kept], lasts[kept], fits.take(firsts[kept], axis=0)

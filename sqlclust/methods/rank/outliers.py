@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sqlclust.methods.rank.curve import DEVIATION, HEIGHT, SLOPE, TOLERANCE, Curve
+from sqlclust.methods.rank.curve import DEVIATION, HEIGHT, SLOPE, TOLERANCE, Curve, part_of
 from sqlclust.methods.rank.sample import Problem, Sample, gap, insert
+from sqlclust.methods.segments import offsets_from
 from sqlclust.runtime.arrays import Floats, Ints
-from sqlclust.runtime.jit import kernel
+from sqlclust.runtime.jit import inner, kernel
 from sqlclust.runtime.twin import formula, lean
 
 _LEAF = 8
@@ -27,15 +28,31 @@ class Pending(NamedTuple):
     reaches: Floats
 
 
+class Trees(NamedTuple):
+    """The chords of each group's curve, end to end."""
+
+    chords: Chords
+    offsets: Ints
+
+
+@inner
 def empty_pending() -> Pending:
     return Pending(np.empty(_DEEPEST, np.int64), np.empty(_DEEPEST))
 
 
-def chords_of(curve: Curve) -> Chords:
-    nodes = 2 << ((len(curve.y) - 1) // _LEAF).bit_length()
-    chords = Chords(np.zeros((nodes, 2), np.int64), np.zeros((nodes, 2)))
-    _measure(curve, chords)
-    return chords
+def trees_of(curve: Curve, offsets: Ints) -> Trees:
+    sizes = np.diff(offsets)
+    levels = np.frexp((sizes - 1) // _LEAF)[1].astype(np.int64)
+    nodes = offsets_from(np.where(sizes > 0, 2 << levels, 0))
+    trees = Trees(Chords(np.zeros((nodes[-1], 2), np.int64), np.zeros((nodes[-1], 2))), nodes)
+    _measure_each(curve, offsets, trees)
+    return trees
+
+
+@inner
+def chords_of(trees: Trees, group: int) -> Chords:
+    start, stop = trees.offsets[group], trees.offsets[group + 1]
+    return Chords(trees.chords.ends[start:stop], trees.chords.strays[start:stop])
 
 
 @formula
@@ -49,6 +66,12 @@ def _reach(curve: Curve, chords: Chords, node: int, origin: int, slope: float, s
 
 
 @kernel
+def _measure_each(curve: Curve, offsets: Ints, trees: Trees) -> None:
+    for group in range(len(offsets) - 1):
+        _measure(part_of(curve, offsets, group), chords_of(trees, group))
+
+
+@lean
 def _measure(curve: Curve, chords: Chords) -> None:
     u, y = curve
     ends, strays = chords

@@ -9,12 +9,20 @@ from typing import NamedTuple
 import numpy as np
 
 from sqlclust.methods.rank.curve import DEVIATION, TOLERANCE, Curve, Level
-from sqlclust.methods.rank.fits import BEYOND, Fitter, fit_windows, fitting_job, longest, new_fitter
-from sqlclust.methods.rank.outliers import chords_of
-from sqlclust.runtime.arrays import Floats, Ints
+from sqlclust.methods.rank.fits import (
+    BEYOND,
+    Curves,
+    Fitter,
+    curves_of,
+    fit_windows,
+    fitting_job,
+    longest,
+    new_fitter,
+)
+from sqlclust.methods.rank.tasks import run_tasks
+from sqlclust.runtime.arrays import Bools, Floats, Ints
 from sqlclust.runtime.errors import SqlclustError
-from sqlclust.runtime.jit import kernel
-from sqlclust.runtime.job import checkpoint
+from sqlclust.runtime.jit import inner, kernel
 
 
 class Runs(NamedTuple):
@@ -26,10 +34,11 @@ class Runs(NamedTuple):
     lengths: Ints  # by a run's number: its blocks, less one
 
 
-@kernel
-def _greedy(fitter: Fitter, runs: Runs, level: Level, most: int) -> tuple[int, float, float]:
+@inner
+def _greedy(fitter: Fitter, runs: Runs, level: Level, delta: float, most: int) -> tuple[int, float, float]:
     """How many runs (`most + 1` if more), their worst deviation, and a delta below which none grows."""
     lasts, reached, fits, lengths = runs
+    level = Level(delta, level.anomalies, level.bound)
     block, count, worst, beyond = 0, 0, 0.0, np.inf
     while block < len(lasts) and count < most:
         fit = fits[block]
@@ -45,33 +54,61 @@ def _greedy(fitter: Fitter, runs: Runs, level: Level, most: int) -> tuple[int, f
     return count + (block < len(lasts)), worst, beyond
 
 
-def best_split(curve: Curve, lasts: Ints, level: Level, most: int | None) -> tuple[Ints, Ints, Floats]:
-    """First ranks, last ranks and fits. A run may end only at `lasts`. `most` replaces `level.delta`."""
+@inner
+def _split(fitter: Fitter, lasts: Ints, level: Level, most: int, is_end: Bools) -> int:
+    """Mark the blocks that end a run. Returns how many runs there are, which may be more than `most`."""
     blocks = len(lasts)
     runs = Runs(lasts, np.zeros(blocks, np.int64), np.zeros((blocks, 4)), np.zeros(blocks, np.int64))
     ceiling = (level.bound if most else level.delta) + TOLERANCE
-    with fitting_job(curve, 5 * blocks, level):
-        fitter = new_fitter(curve, chords_of(curve))
+    count, enough, _ = _greedy(fitter, runs, level, ceiling, blocks)
+    allowed = most if most else count
+    if count > allowed:
+        return count
+    # With many runs, a slightly smaller delta already needs one more.
+    needed, step = 0.0, 2 / count
+    while enough - needed > TOLERANCE and not fitter.stop[0]:
+        delta = max((needed + enough) / 2, enough * (1 - step))
+        count, worst, beyond = _greedy(fitter, runs, level, delta, allowed)
+        needed, enough = (needed, worst) if count <= allowed else (beyond, enough)
+        step *= 2
+    count, block = _greedy(fitter, runs, level, min(enough + TOLERANCE, ceiling), blocks)[0], -1
+    for run in range(count):
+        block += runs.lengths[run] + 1
+        is_end[block] = True
+    return count
 
-        def greedy(delta: float, most: int) -> tuple[int, float, float]:
-            result = _greedy(fitter, runs, level._replace(delta=float(delta)), int(most))
-            checkpoint("splitting")
-            return result
 
-        count, enough, _ = greedy(ceiling, blocks)
-        if most and count > most:
-            raise SqlclustError(
-                f"max_delta {level.bound:g} needs {count:,} clusters at least, and maxclust is {most:,}. "
-                "Raise one of them."
-            )
-        allowed = most or count
-        # With many runs, a slightly smaller delta already needs one more.
-        needed, step = 0.0, 2 / count
-        while enough - needed > TOLERANCE:
-            count, worst, beyond = greedy(max((needed + enough) / 2, enough * (1 - step)), allowed)
-            needed, enough = (needed, worst) if count <= allowed else (beyond, enough)
-            step *= 2
-        count = greedy(min(enough + TOLERANCE, ceiling), blocks)[0]
-    ends = lasts[np.cumsum(runs.lengths[:count] + 1) - 1]
+@kernel
+def _split_each(
+    tasks: Ints,
+    curves: Curves,
+    blocks: Ints,
+    lasts: Ints,
+    level: Level,
+    most: int,
+    is_end: Bools,
+    counts: Ints,
+) -> None:
+    for group in tasks[:, 0]:
+        start, stop = blocks[group], blocks[group + 1]
+        counts[group] = _split(new_fitter(curves, group), lasts[start:stop], level, most, is_end[start:stop])
+
+
+def best_split(
+    curve: Curve, offsets: Ints, lasts: Ints, level: Level, most: int | None
+) -> tuple[Ints, Ints, Floats]:
+    """First ranks, last ranks and fits. A run may end only at `lasts`. `most` replaces `level.delta`."""
+    blocks, most = lasts.searchsorted(offsets), min(most or 0, len(lasts))
+    within = lasts - np.repeat(offsets[:-1], np.diff(blocks))
+    is_end, counts = np.zeros(len(lasts), np.bool_), np.zeros(len(offsets) - 1, np.int64)
+    with fitting_job(curve, 5 * len(lasts), level):
+        shared = (curves_of(curve, offsets), blocks, within, level, most, is_end, counts)
+        run_tasks(_split_each, blocks, len(lasts), *shared, stage="splitting")
+    if most and counts.max() > most:
+        raise SqlclustError(
+            f"max_delta {level.bound:g} needs {counts.max():,} clusters at least, and maxclust is {most:,}. "
+            "Raise one of them."
+        )
+    ends = lasts[is_end]
     firsts = np.concatenate([[0], ends[:-1] + 1])
-    return firsts, ends, fit_windows(curve, firsts, ends, level, fitter.chords)
+    return firsts, ends, fit_windows(curve, offsets, firsts, ends, level)

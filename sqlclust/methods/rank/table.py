@@ -7,7 +7,7 @@ import numpy as np
 from sqlclust.methods.rank.curve import DEVIATION, TOLERANCE, Curve, Level, brief_job
 from sqlclust.methods.rank.fits import fit_windows
 from sqlclust.methods.rank.gates import level_gates, points_from, turning
-from sqlclust.methods.rank.hulls import empty_hull, grow
+from sqlclust.methods.rank.hulls import grow
 from sqlclust.runtime.arrays import Array, Floats, Ints
 from sqlclust.runtime.jit import kernel
 from sqlclust.runtime.job import checkpoint
@@ -24,12 +24,12 @@ def all_windows(count: int) -> tuple[Ints, Ints]:
 
 def all_fits(curve: Curve, firsts: Ints, lasts: Ints, level: Level) -> Floats:
     if level.anomalies:
-        return fit_windows(curve, firsts, lasts, level)
+        return fit_windows(curve, np.array([0, len(curve.y)]), firsts, lasts, level)
     count = len(curve.y)
     fits, starts = np.empty((len(firsts), 3)), np.searchsorted(firsts, np.arange(count))
     with brief_job(len(firsts) * _STEPS_PER_WINDOW):
         map_parallel(
-            lambda first: grow(first, curve, empty_hull(count), fits[starts[first] : starts[first + 1]]),
+            lambda first: grow(first, curve, fits[starts[first] : starts[first + 1]]),
             range(count - 2),
             "fitting",
         )
