@@ -64,3 +64,40 @@ def test_a_bad_reference_is_named(con, reference, message):
     tables(con, 9, 3)
     with pytest.raises(duckdb.InvalidInputException, match=message):
         con.execute(f"WITH r AS ({reference}) FROM assign_clusters('new', 'x, y, z', 'r')").fetchall()
+
+
+@pytest.mark.parametrize(
+    ("cols", "options"),
+    [
+        ("x, y", "scale => 'zscore'"),
+        ("x, y", "metric => 'mahalanobis', method => 'centroid'"),
+        ("x, y", "metric => 'cosine', scale => 'minmax', max_distance => 0.001"),
+        ("x, y, tag", "metric => 'gower'"),
+        ("huge, x", "weights => [1, 2]"),
+        ("tiny", "metric => 'cityblock'"),
+    ],
+)
+def test_each_group_is_assigned_as_it_would_be_alone(con, cols, options):
+    con.execute("""CREATE TABLE every AS SELECT g, i, hash(g, i) % 50 * (g + 1.0::DOUBLE) AS x,
+            if(i % 9 = 8 OR g = 4, NULL, hash(i, g, 1) % 90) AS y, 'abc'[1 + i % 3] AS tag, i % 4 AS cluster,
+            g * 1000000000000000000 + i * i % 101 AS huge, x * if(g = 1, 1e-200, 1) AS tiny
+        FROM range(7) r(g), range(3000) s(i) ORDER BY hash(i, g);
+        CREATE TABLE known AS FROM every WHERE i < [1, 9, 3000, 40, 5, 2, 0][g + 1];
+        CREATE TABLE new AS SELECT * EXCLUDE (cluster) REPLACE (x + 0.5 AS x) FROM every WHERE i < 500""")
+    con.execute(f"""CREATE TABLE together AS
+        FROM assign_clusters('new', '{cols}', 'known', {options}, partition_by => 'g')""")
+    for g in range(6):
+        alone = con.execute(f"""WITH a AS (FROM new WHERE g = {g}), b AS (FROM known WHERE g = {g})
+            SELECT cluster, distance FROM assign_clusters('a', '{cols}', 'b', {options})""").fetchall()
+        found = con.execute(f"SELECT cluster, distance FROM together WHERE g = {g}").fetchall()
+        np.testing.assert_allclose(np.array(found, float), np.array(alone, float), rtol=1e-12)
+    assert con.execute("SELECT count(cluster) FROM together WHERE g = 6").fetchone() == (0,)
+
+
+def test_nan_and_null_are_two_groups_and_text_is_not_a_number(con):
+    con.execute("CREATE TABLE known AS FROM (VALUES ('nan'::DOUBLE, 1), (NULL, 2), (7, 3)) v(g, cluster)")
+    query = """WITH a AS (SELECT g::{} AS g, 0 AS x FROM known), b AS (SELECT *, 0 AS x FROM known)
+        SELECT list(cluster) FROM assign_clusters('a', 'x', 'b', partition_by => 'g')"""
+    assert con.execute(query.format("FLOAT")).fetchone() == ([1, 2, 3],)
+    with pytest.raises(duckdb.InvalidInputException, match="'g' is VARCHAR in the source"):
+        con.execute(query.format("VARCHAR")).fetchall()

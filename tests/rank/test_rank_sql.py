@@ -82,6 +82,11 @@ def test_given_clusters_may_part_equal_values(con):
         assert spans(rows) == [(1, 2), (4, 5), (6, 7)]
 
 
+def test_hundreds_of_given_clusters(con):
+    rows = call(con, "rank_quality", range(1, 901), np.repeat(np.arange(300, 0, -1), 3))
+    assert spans(rows) == [(first, first + 2) for first in range(1, 901, 3)]
+
+
 def test_noise_takes_ranks_but_is_no_cluster(con):
     assert spans(call(con, "rank_quality", range(1, 7), [0, 5, 5, None, 2, 0])) == [(2, 3), (5, 5)]
     assert spans(call(con, "rank_quality", range(1, 4), [False, True, True])) == [(1, 1), (2, 3)]

@@ -5,11 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
-from sqlclust.features.clustering import read_cluster_numbers
+from sqlclust.features.clustering import groups_of, read_cluster_numbers
 from sqlclust.features.column import Column
-from sqlclust.features.duplicates import collapse
 from sqlclust.features.matrix import CATEGORY_METRICS, Encoding
-from sqlclust.features.points import Points
 from sqlclust.features.table import Table
 from sqlclust.functions.arguments import Arguments
 from sqlclust.functions.common import COLS, DISTANCE_OPTIONS, SOURCE, points_of
@@ -17,59 +15,11 @@ from sqlclust.functions.declaration import Function, Output, Parameter, Result
 from sqlclust.functions.judging.inputs import TOPIC
 from sqlclust.functions.kinds import Choice, ColumnList, Number, SideTable, Text, find_column
 from sqlclust.functions.streaming import Plan, Streamed
-from sqlclust.geometry.metric import COSINE, EARTH_RADIUS_KM, HAVERSINE
-from sqlclust.runtime.arrays import Floats, Ints
+from sqlclust.runtime.arrays import Ints
 from sqlclust.runtime.errors import SqlclustError
+from sqlclust.runtime.parallel import map_groups
 
-
-class _Assigner:
-    """Labels any rows by the labelled rows of one group of the reference."""
-
-    def __init__(self, reference: Table, numbers: Floats, args: Arguments) -> None:
-        from sqlclust.geometry.nearest import Nearest
-
-        points = points_of(reference, args)
-        rows = points.usable_rows
-        weights = None if points.row_weights is None else points.row_weights[rows]
-        pairs = np.column_stack([points.point_of_row[rows], numbers[rows].astype(np.int64)])
-        first, _, weights = collapse(pairs, weights)
-        choose = _centres if args.method == "centroid" else _rows
-        targets, self._labels = choose(points, pairs[first, 0], pairs[first, 1], weights)
-        self._nearest = Nearest(targets, points.metric) if len(targets) else None
-        self._space = replace(points, coords=np.zeros((0, 0)), point_of_row=np.zeros(0, np.int64))
-        self._kinds = [reference.columns[name].array.type for name in args.cols]
-        self._limit = np.inf if args.max_distance is None else args.max_distance
-
-    def __call__(self, rows: Table) -> tuple[Ints, Floats]:
-        if self._nearest is None or not rows.size:
-            return np.full(rows.size, -1), np.full(rows.size, np.nan)
-        for kind, encoding in zip(self._kinds, self._space.encodings, strict=True):
-            _require_alike(rows.columns[encoding.name], kind, encoding)
-        targets, distances = self._nearest.find(self._space.place(rows))
-        distances *= self._space.distance_unit
-        return np.where(distances > self._limit, 0, np.append(self._labels, -1)[targets]), distances
-
-
-def _rows(points: Points, point: Ints, labels: Ints, weights: Floats) -> tuple[Floats, Ints]:
-    """Identical rows with different labels go by the commonest, and then by the lowest."""
-    if len(point) > len(points):
-        labels = labels[np.lexsort((-weights, point))[np.flatnonzero(np.diff(point, prepend=-1))]]
-    return points.coords, labels
-
-
-def _centres(points: Points, point: Ints, labels: Ints, weights: Floats) -> tuple[Floats, Ints]:
-    from sqlclust.methods.quality.dispersion import dispersion
-
-    kept = labels > 0
-    numbers, labels = np.unique(labels[kept], return_inverse=True)
-    shape = dispersion(points.coords[point[kept]], weights[kept], labels)
-    centres = shape.origin + shape.means
-    if points.metric.kind in (COSINE, HAVERSINE):  # the mean of points on a sphere lies inside it
-        lengths = np.linalg.norm(centres, axis=1, keepdims=True)
-        centres *= (EARTH_RADIUS_KM if points.metric.kind == HAVERSINE else 1) / np.where(
-            lengths > 0, lengths, 1
-        )
-    return centres, numbers
+_NAN = ("NaN",)  # equal to itself, and to no value
 
 
 def check_assign(args: Arguments) -> None:
@@ -98,55 +48,78 @@ def _under_the_sources_names(reference: Table, args: Arguments) -> Table:
     return replace(reference, columns=columns)
 
 
-def _require_alike(column: Column, kind: pa.DataType, encoding: Encoding) -> None:
-    """Types may differ only where their values mean the same, and `kind` is the reference's."""
+def _require_alike(
+    chunk: Table, kinds: dict[str, pa.DataType], encodings: list[Encoding], partition_by: list[str]
+) -> None:
+    """Types may differ from the reference's `kinds` only where their values mean the same."""
+    for name, encoding in [
+        *((each.name, each) for each in encodings),
+        *((name, None) for name in partition_by),
+    ]:
+        column = chunk.columns[name]
+        if not (
+            column.array.type == kinds[name] or column.nulls.all() or _is_alike(column, kinds[name], encoding)
+        ):
+            raise SqlclustError(
+                f"column '{name}' is {column.sql_type} in the source, and has another type in the "
+                "reference. Cast one of them."
+            )
+
+
+def _is_alike(column: Column, kind: pa.DataType, encoding: Encoding | None) -> bool:
+    """Without an encoding, the column names groups."""
     kinds = (column.array.type, kind)
-    if kinds[0] == kinds[1] or column.nulls.all():
-        return
-    if encoding.origin or encoding.ordinal or any(map(pa.types.is_temporal, kinds)):
-        is_alike = False
-    elif encoding.categories is not None:
-        is_alike = all(map(pa.types.is_signed_integer, kinds)) or all(
-            pa.types.is_dictionary(each) or each in (pa.string(), pa.large_string()) for each in kinds
-        )
-    else:
-        is_alike = encoding.width == 1 or column.is_list
-    if not is_alike:
-        raise SqlclustError(
-            f"column '{column.name}' is {column.sql_type} in the source, and has another type in the "
-            "reference. Cast one of them."
-        )
+    are_text = [pa.types.is_dictionary(each) or each in (pa.string(), pa.large_string()) for each in kinds]
+    if any(map(pa.types.is_temporal, kinds)):
+        return False
+    if encoding is None:
+        return are_text[0] == are_text[1]
+    if np.any(encoding.origin) or encoding.ordinal:
+        return False
+    if encoding.categories is not None:
+        return all(map(pa.types.is_signed_integer, kinds)) or all(are_text)
+    return encoding.width == 1 or column.is_list
 
 
-def _groups(table: Table, names: list[str] | None) -> dict[tuple[object, ...], Ints]:
-    """The rows of each group, by its values. NaN is NULL."""
-    if not names or not table.size:
-        return {(): np.arange(table.size)}
-    groups = list(table.grouped_by(names).group_rows())
-    columns = [table.python_values(name, np.array([rows[0] for rows in groups])) for name in names]
-    keys = (tuple(value if value == value else None for value in key) for key in zip(*columns, strict=True))
-    return dict(zip(keys, groups, strict=True))
+def _keys(table: Table, names: list[str], rows: Ints) -> list[tuple[object, ...]]:
+    """These rows' groups, as values that are equal in any table."""
+    columns = [[v if v == v else _NAN for v in table.python_values(name, rows)] for name in names]
+    return list(zip(*columns, strict=True)) if names else [()] * len(rows)
 
 
 def plan_assign(args: Arguments) -> Plan:
+    from sqlclust.functions.judging.assigner import Assigner, targets_of
+
     yield from ()
-    reference = _under_the_sources_names(args.reference, args)
+    reference, names = _under_the_sources_names(args.reference, args), args.partition_by or []
     numbers = read_cluster_numbers(reference, args.labels, "labels")
     labelled = np.flatnonzero(numbers >= 0)
     if not len(labelled):
         raise SqlclustError(f"reference has no row with a label in column '{args.labels}'.")
-    reference, numbers, names = reference.take(labelled), numbers[labelled], args.partition_by
-    assigners = {
-        key: _Assigner(reference.take(rows), numbers[rows], args)
-        for key, rows in _groups(reference, names).items()
-    }
+    reference, numbers = reference.take(labelled).grouped_by(names), numbers[labelled]
+    keys = _keys(reference, names, groups_of(reference).rows)
+    targets = map_groups(
+        lambda rows: targets_of(
+            points_of(reference.take(rows), args), numbers[rows], args.method == "centroid"
+        ),
+        reference.group_rows(),
+        len(keys),
+    )
+    known = {key: each for key, each in zip(keys, targets, strict=True) if len(each.labels)}
+    assign = Assigner(list(known.values())) if known else None
+    places = {key: place for place, key in enumerate(known)}
+    kinds = {name: column.array.type for name, column in reference.columns.items()}
+    limit = np.inf if args.max_distance is None else args.max_distance
 
     def finish(chunk: Table) -> Result:
         clusters, distances = np.full(chunk.size, -1), np.full(chunk.size, np.nan)
-        for key, rows in _groups(chunk, names).items():
-            if key in assigners:
-                clusters[rows], distances[rows] = assigners[key](chunk.take(rows) if names else chunk)
-        return {"cluster": clusters, "distance": distances}
+        if assign and chunk.size:
+            _require_alike(chunk, kinds, assign.encodings, names)
+            own = groups_of(chunk.grouped_by(names) if names else chunk)
+            groups = np.array([places.get(key, -1) for key in _keys(chunk, names, own.rows)])[own.of_row]
+            rows = np.argsort(groups, kind="stable")[np.count_nonzero(groups < 0) :]
+            clusters[rows], distances[rows] = assign(chunk.take(rows) if names else chunk, groups[rows])
+        return {"cluster": np.where(distances > limit, 0, clusters), "distance": distances}
 
     return finish
 
@@ -185,6 +158,9 @@ FUNCTIONS = (
         "FROM assign_clusters('fresh', 'petal_length, petal_width', 'known', max_distance => 1)",
         run=Streamed(plan_assign, passes=0),
         check=check_assign,
-        warmup=("FROM assign_clusters('t', 'x, y', 't', labels => 'label')",),
+        warmup=tuple(
+            f"FROM assign_clusters('t', 'x, y', 't', labels => 'label'{options})"
+            for options in ("", ", method => 'centroid'")
+        ),
     ),
 )

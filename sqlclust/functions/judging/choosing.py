@@ -1,6 +1,7 @@
 """choose_k: the scores of each number of clusters."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -24,20 +25,8 @@ from sqlclust.runtime.errors import SqlclustError
 from sqlclust.runtime.job import checkpoint
 from sqlclust.runtime.parallel import map_groups
 
-
-def _kmeans_fitter(points: Points, args: Arguments) -> Fitter:
-    from sqlclust.methods.flat.kmeans import kmeans
-
-    return lambda k: kmeans(points.coords, points.weights, k, args.seed)
-
-
-_FITTERS = {
-    "kmeans": _kmeans_fitter,
-    "kmedoids": kmedoids_fitter,
-    "clara": kmedoids_fitter,
-    "gmm": gmm_fitter,
-    "birch": birch_fitter,
-}
+# For the methods that take one group at a time.
+_FITTERS = {"kmedoids": kmedoids_fitter, "clara": kmedoids_fitter, "gmm": gmm_fitter, "birch": birch_fitter}
 _COLUMNS = (
     Output("k", "INTEGER", "From 2 to `max_k`, or to the number of distinct rows."),
     *SCORES,
@@ -101,6 +90,11 @@ def _score_cuts(points: Points, args: Arguments) -> dict[str, Floats]:
 
 
 def _score_fits(points: Points, args: Arguments) -> dict[str, Floats]:
+    if args.method == "kmeans":
+        from sqlclust.methods.flat.kmeans import kmeans
+
+        fit = partial(kmeans, points.coords, points.weights, seed=args.seed, offsets=points.offsets)
+        return _score_each_k(points, fit, args)
     groups = [group for group in points.each_group() if len(group) > 1]
     fitter = _FITTERS[args.method]
     parts = map_groups(lambda group: _score_each_k(group, fitter(group, args), args), groups, len(groups))
@@ -138,7 +132,10 @@ FUNCTIONS = (
             SOURCE,
             COLS,
             Parameter(
-                "method", Choice(*LINKAGES, *_FITTERS), "A linkage of `hclust`, or another method.", "ward"
+                "method",
+                Choice(*LINKAGES, "kmeans", *_FITTERS),
+                "A linkage of `hclust`, or another method.",
+                "ward",
             ),
             Parameter("max_k", Integer(2, 1000), "The largest k to try.", 20),
             SAMPLE,

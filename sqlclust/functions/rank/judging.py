@@ -60,7 +60,7 @@ def _given_runs(table: Table, args: Arguments) -> _GivenRuns:
     np.minimum.at(least, codes, values)
     np.maximum.at(greatest, codes, values)
     # Among equal values, the cluster that comes from below goes first and the one that goes on goes last.
-    side = np.where(codes < 0, 0, (greatest[codes] > values).astype(np.int8) - (least[codes] < values))
+    side = np.where(codes < 0, 0, (greatest[codes] > values).astype(np.int64) - (least[codes] < values))
     order = np.lexsort((side * slots + codes, *usable.keys[::-1]))
     codes, values = codes[order], values[order]
     firsts = np.flatnonzero(np.diff(codes, prepend=-2))

@@ -70,7 +70,7 @@ def davies_bouldin_by_group(clusters: Dispersion) -> Floats:
         worst[block] = np.maximum.reduceat(scatter / apart, offsets_from(rivals[block])[:-1])
 
     metric = plain_metric(EUCLIDEAN, means.shape[1])
-    measure_spans(compare, means, firsts, rivals, means, np.ones(len(means)), metric)
+    measure_spans(compare, means, firsts, rivals, means, None, metric)
     return clusters.by_group(worst) / np.where(counts > 1, counts, np.nan)
 
 

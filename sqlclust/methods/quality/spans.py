@@ -22,11 +22,11 @@ def measure_spans(
     firsts: Ints,
     lengths: Ints,
     points: Floats,
-    factors: Floats,
+    factors: Floats | None,
     metric: Metric,
 ) -> None:
-    """`use` gets some of the queries, and their distances end to end, each times its point's factor."""
-    columns = points.shape[1]
+    """`use` gets some of the queries, and their distances end to end, times any factors of the points."""
+    columns, factors = points.shape[1], np.empty(0) if factors is None else factors
 
     def measure(block: slice) -> None:
         distances = np.empty(lengths[block].sum())
@@ -59,5 +59,6 @@ def _fill_spans(
             stop += 1
         block = out[filled : filled + (stop - start) * length].reshape(stop - start, length)
         fill_distances(queries[start:stop], points[first : first + length], metric, block)
-        _scale(block, factors[first : first + length])
+        if len(factors):
+            _scale(block, factors[first : first + length])
         start, filled = stop, filled + block.size
