@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from sqlclust.odbc.addresses import named_connections
 from sqlclust.odbc.secrets import MASK, mask_secrets
 
 # An error crosses DuckDB as text, so the command line knows a passing fault by this sentence.
@@ -17,7 +18,8 @@ NO_LIBRARY = (
 _ADVICE = {
     r"^IM002|^IM012|^IM010": (
         "there is no such connection name, DSN or driver. Set the variable SQLCLUST_ODBC_<NAME>, or give "
-        "a full ODBC string; `sqlclust odbc sources` lists what is here. Installed drivers: {drivers}."
+        "a full ODBC string; `sqlclust odbc sources` lists what is here. Named connections: {names}. "
+        "Installed drivers: {drivers}."
     ),
     r"^IM003|^01000.*Can't open lib": (
         "the ODBC driver is not installed. For SQL Server install Microsoft's msodbcsql18, for PostgreSQL "
@@ -58,4 +60,5 @@ def explain(fault: Exception, drivers: Sequence[str], passwords: Sequence[str]) 
     said = " ".join(re.sub(r"^(\[[^\]]*\] ?)+|( \(-?\d+\))? \(SQL\w+\)", "", mask_secrets(message)).split())
     if advice is None:
         return f"the server refused ({state}): {said}"
-    return f"{advice.format(drivers=', '.join(drivers) or 'none')} The driver said ({state}): {said}"
+    here = {"names": ", ".join(named_connections()) or "none", "drivers": ", ".join(drivers) or "none"}
+    return f"{advice.format(**here)} The driver said ({state}): {said}"

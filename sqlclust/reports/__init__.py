@@ -4,8 +4,9 @@ from collections.abc import Mapping, Sequence
 from os import PathLike
 from typing import Any
 
-from duckdb import DuckDBPyConnection
+import duckdb
 
+from sqlclust.odbc.secrets import safe_message
 from sqlclust.reports.page import Report, render
 from sqlclust.reports.query import split_script
 from sqlclust.reports.reading import read_subject
@@ -15,7 +16,7 @@ __all__ = ["Report", "report"]
 
 
 def report(
-    connection: DuckDBPyConnection,
+    connection: duckdb.DuckDBPyConnection,
     query: str,
     output: str | PathLike[str] | None = None,
     *,
@@ -31,10 +32,17 @@ def report(
     names the rows. `cols` and `labels` name the features and the clusters of an already labelled result.
     """
     earlier, pictured = split_script(query, params or {})
-    with workspace(connection) as work:
-        for statement in earlier:
-            work.rows(statement)
-        page = render(read_subject(work, pictured, key, cols, labels), title)
+    try:
+        connection.extract_statements(
+            pictured.text
+        )  # so that a syntax error quotes the user's text, not ours
+        with workspace(connection) as work:
+            for statement in earlier:
+                work.rows(statement)
+            page = render(read_subject(work, pictured, key, cols, labels), title)
+    except duckdb.Error as fault:
+        fault.args = (safe_message(str(fault), ";".join([*earlier, pictured.text])),)
+        raise
     if output is not None:
         page.save(output)
     return page

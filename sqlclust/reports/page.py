@@ -5,6 +5,7 @@ import json
 import math
 from dataclasses import dataclass, field
 from importlib.resources import files
+from itertools import compress
 from os import PathLike
 from pathlib import Path
 from string import Template
@@ -12,6 +13,7 @@ from typing import Any
 
 import numpy as np
 
+from sqlclust.features.sql_text import quote_name
 from sqlclust.odbc.secrets import mask_secrets
 from sqlclust.reports.subject import Subject
 from sqlclust.reports.views import panels
@@ -77,25 +79,40 @@ def render(subject: Subject, title: str | None) -> Report:
 
 
 def _facts(subject: Subject) -> list[tuple[str, str]]:
-    cols = subject.cols
-    more = f" and {len(cols) - _NAMED_COLUMNS} more" * (len(cols) > _NAMED_COLUMNS)
     facts = {
         "rows": f"{len(subject.cuts.part_of_row):,}",
         "function": subject.function,
-        "columns": ", ".join(cols[:_NAMED_COLUMNS]) + more,
+        "combines": _listed(subject.label_columns) if subject.function else "",
+        "columns": _listed(subject.cols),
         **{name: (subject.given | subject.measure).get(name) for name in _FACTS},
     }
     return [(name, str(value)) for name, value in facts.items() if value]
 
 
+def _listed(cols: list[str]) -> str:
+    more = len(cols) - _NAMED_COLUMNS
+    return ", ".join(cols[:_NAMED_COLUMNS]) + f" and {more} more" * (more > 0)
+
+
 def _notes(subject: Subject) -> list[str]:
     total, usable = len(subject.cuts.part_of_row), len(subject.cuts.usable_rows)
-    if not usable:
-        return [*subject.notes, "No row has a cluster, so there is nothing to draw."]
-    left_out = (
-        f"{total - usable:,} of the rows could not take part (their cluster is NULL) and are not drawn."
-    )
-    return [*subject.notes, *[left_out] * (usable < total)]
+    if usable == total > 0:
+        return subject.notes
+    note = "No row has a cluster, so there is nothing to draw."
+    if usable:
+        note = (
+            f"{total - usable:,} of the rows could not take part (their cluster is NULL) and are not drawn."
+        )
+    if gaps := _columns_with_gaps(subject):
+        note += f" Values are missing in {_listed(gaps)}."
+    return [*subject.notes, note]
+
+
+def _columns_with_gaps(subject: Subject) -> list[str]:
+    """Of those that the call clustered."""
+    cols = subject.given.get("cols", [])
+    tests = ", ".join(f"count({quote_name(name)}) < count(*)" for name in cols)
+    return list(compress(cols, subject.work.rows(f"SELECT {tests} FROM {subject.source}")[0])) if cols else []
 
 
 def _cluster_names(subject: Subject) -> dict[str, str]:

@@ -1,5 +1,6 @@
 """Finding the clustering call in a user's SQL. It works on tokens, so the text stays as it was written."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
@@ -10,7 +11,7 @@ from sqlglot.tokens import Token, TokenType
 
 from sqlclust.features.sql_text import quote_name
 from sqlclust.functions import catalogue
-from sqlclust.functions.declaration import Function
+from sqlclust.functions.declaration import Function, Shape
 from sqlclust.runtime.errors import SqlclustError, suggestion
 
 # Functions that label nothing, and the function whose clusters their page shows.
@@ -21,6 +22,7 @@ _SHOWN_AS = {
     "rank_table": "rank_clusters",
     "coassociation": "consensus",
 }
+_TABLE_NAME = re.compile(r'(\w+|"[^"]+")(\.(\w+|"[^"]+"))*')
 _OPENING = (TokenType.L_PAREN, TokenType.L_BRACKET, TokenType.L_BRACE)
 _CLOSING = (TokenType.R_PAREN, TokenType.R_BRACKET, TokenType.R_BRACE)
 _BEFORE_A_TABLE = ("FROM", "JOIN", "CALL", ",", "LATERAL", ".")
@@ -100,7 +102,8 @@ def split_script(script: str, params: Mapping[str, Any]) -> tuple[list[str], Sta
     for position in reversed(range(len(texts))):
         if call := _find_call(texts[position]):
             return texts[:position], Statement(texts[position], call)
-    return texts[:-1], Statement(texts[-1], None)
+    is_a_name = _TABLE_NAME.fullmatch(texts[-1])
+    return texts[:-1], Statement(f"FROM {texts[-1]}" if is_a_name else texts[-1], None)
 
 
 class _Tokenizer(sqlglot.Dialect.get_or_raise("duckdb").tokenizer_class):  # type: ignore[misc]
@@ -176,7 +179,7 @@ def _clusters(name: str) -> bool:
     if function is None or name in _SHOWN_AS:
         return function is not None
     # One that is given labels describes a clustering, and makes none.
-    is_judge = function.parameter("labels") and function.shape.value != "per_row"
+    is_judge = function.parameter("labels") and function.shape is not Shape.PER_ROW
     return function.columns[0].name == "cluster" and not is_judge
 
 

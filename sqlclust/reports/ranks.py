@@ -32,9 +32,8 @@ def ranking_of(subject: Subject) -> Ranking:
     values = work.table(subject.source, [col]).numbers(col)[rows]
     options = {option.name: subject.given.get(option.name, option.default) for option in LEVEL}
     if "maxclust" in subject.given:  # it found its own delta
-        options["delta"] = work.rows(f"SELECT max(deviation) FROM {subject.result} WHERE NOT is_anomaly")[0][
-            0
-        ]
+        widest = f"SELECT max(deviation) FROM {subject.result} WHERE NOT is_anomaly"
+        options["delta"] = work.rows(widest)[0][0]
     args = Arguments(options, set(options))
     is_anomaly = ranks.numbers("is_anomaly")[rows].astype(np.int64)
     return Ranking(rows, values, ranked_curve(values, args), is_anomaly, level_of(args))

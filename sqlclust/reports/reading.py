@@ -1,6 +1,5 @@
 """From a statement to the subject of its page."""
 
-import re
 from collections.abc import Sequence
 from pathlib import PurePath
 from typing import Any
@@ -10,6 +9,7 @@ from sqlclust.functions.arguments import Arguments, check_arguments
 from sqlclust.functions.common import DISTANCE_OPTIONS
 from sqlclust.functions.declaration import Function, Shape
 from sqlclust.functions.kinds import ColumnList, find_column
+from sqlclust.reports import guessing
 from sqlclust.reports.cuts import Cuts
 from sqlclust.reports.query import Call, Statement, call_sql, literal
 from sqlclust.reports.subject import Subject
@@ -17,9 +17,6 @@ from sqlclust.reports.trees import TREE_READERS, read_tree
 from sqlclust.reports.workspace import ROW, Workspace
 from sqlclust.runtime.errors import SqlclustError, named
 
-NUMERIC = re.compile(r"(U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|FLOAT|DOUBLE|DECIMAL\(.*\))(\[\d*\])?")
-_IDENTIFIER = re.compile(r"(?i:(.*[_ ])?(id|key))|.*[a-z]I[dD]")
-_NAME = re.compile(r"(?i)(.*[_ ])?(name|title)")
 _TITLES = {
     "hclust": "Hierarchical clusters",
     "hclust_pairs": "Hierarchical clusters",
@@ -27,6 +24,10 @@ _TITLES = {
     "rank_clusters": "Rank clusters",
     "consensus": "Consensus clusters",
 }
+_GUESSED = (
+    "The query does not say which columns the clusters came from, so the points, profiles and scores "
+    "use the numeric ones above. To choose them, give cols (--cols)."
+)
 
 
 def read_subject(
@@ -45,9 +46,9 @@ def read_subject(
     types = work.types(subject.rows)
     if key is not None:
         subject.key = _column("key", key, types)
-    subject.key = subject.key or _naming_column(work, subject.rows, types)
+    subject.key = subject.key or guessing.naming_column(work, subject.rows)
     if cols is not None:
-        if subject.cols and subject.function:
+        if subject.cols:
             raise SqlclustError(
                 f"cols has no effect: the call of {subject.function} names them. Leave it out."
             )
@@ -55,37 +56,23 @@ def read_subject(
             subject.cols = ColumnList().read(cols if isinstance(cols, str) else list(cols), list(types)) or []
         except SqlclustError as fault:
             raise SqlclustError(f"cols {fault}") from None
+        subject.measure = {"metric": "gower"} if _has_text(subject.cols, types) else {"scale": "zscore"}
+    elif subject.label_columns and not subject.cols:
+        guessed = guessing.feature_columns(work, subject.rows, subject.label_columns)
+        subject.cols = [name for name in guessed if name != subject.given.get("row_weights")]
+        if subject.cols:
+            subject.measure = {"scale": "zscore"}
+            subject.notes.append(_GUESSED)
     return subject
 
 
 def _read_labelled(work: Workspace, sql: str, labels: str | None) -> Subject:
     rows = work.store_numbered(sql)
     types = work.types(rows)
-    if labels is None:
-        likely = [name for name in types if name.lower() == "cluster"]
-        likely = likely or [
-            name for name, kind in types.items() if "cluster" in name.lower() and "INT" in kind
-        ]
-        if len(likely) != 1:
-            raise SqlclustError(
-                "the query calls no clustering function, and its result has no column 'cluster'. Name the "
-                f"column that holds the clusters with labels (--labels): it has {', '.join(types)}."
-            )
-        labels = likely[0]
-    labels = _column("labels", labels, types)
-    cols = [
-        name
-        for name, kind in types.items()
-        if NUMERIC.fullmatch(kind) and name != labels and not re.fullmatch(_IDENTIFIER, name)
-    ]
-    if cols:  # a column of NULLs would leave no row to draw
-        counts = work.rows(f"SELECT {', '.join(f'count({quote_name(name)})' for name in cols)} FROM {rows}")[
-            0
-        ]
-        cols = [name for name, count in zip(cols, counts, strict=True) if count]
+    labels = guessing.label_column(types) if labels is None else _column("labels", labels, types)
     cuts = Cuts.from_column(work.table(rows, [labels]), sql)
     title = "Clusters" if labels.lower() == "cluster" else f"Clusters by {labels}"
-    return Subject(work, "", {}, rows, rows, rows, cuts, cols, {"scale": "zscore"}, None, title)
+    return Subject(work, "", {}, rows, rows, rows, cuts, [], {}, None, title, label_columns=[labels])
 
 
 def _read_call(work: Workspace, sql: str, call: Call) -> Subject:
@@ -112,8 +99,9 @@ def _read_call(work: Workspace, sql: str, call: Call) -> Subject:
         cuts = Cuts.from_column(work.table(result, ["cluster"]), shown)
     cols, measure = _features(function, given, work.types(source))
     title = f"{_TITLES.get(function.name, 'Clusters')} of {PurePath(source_name).name}"
+    votes = given["cols"] if function.name == "consensus" else []
     return Subject(
-        work, function.name, given, source, rows, result, cuts, cols, measure, key, title, notes, tree
+        work, function.name, given, source, rows, result, cuts, cols, measure, key, title, notes, tree, votes
     )
 
 
@@ -124,9 +112,13 @@ def _features(
         cols = list(dict.fromkeys(name for seen in given.get("features", []) for name in seen))
         return cols, {"scale": given["scale"]} if "scale" in given else {}
     cols = given.get("cols", [])
-    if not function.parameter("metric") and any(types[name].startswith(("VARCHAR", "ENUM")) for name in cols):
+    if not function.parameter("metric") and _has_text(cols, types):
         return cols, {"metric": "gower"}
     return cols, {option.name: given[option.name] for option in DISTANCE_OPTIONS if option.name in given}
+
+
+def _has_text(cols: list[str], types: dict[str, str]) -> bool:
+    return any(types[name].startswith(("VARCHAR", "ENUM")) for name in cols)
 
 
 def _evaluate_arguments(work: Workspace, call: Call) -> tuple[str, str, Arguments]:
@@ -169,16 +161,3 @@ def _column(option: str, name: str, types: dict[str, str]) -> str:
         return find_column(name, list(types))
     except SqlclustError as fault:
         raise SqlclustError(f"{option} {fault}") from None
-
-
-def _naming_column(work: Workspace, rows: str, types: dict[str, str]) -> str | None:
-    """A column called name or title, else text that differs from row to row, else an id."""
-    texts = [name for name, kind in types.items() if kind == "VARCHAR"]
-    shares = ", ".join([*(f"count(DISTINCT {quote_name(name)}) / count(*)" for name in texts), "count(*)"])
-    distinct = dict(zip(texts, work.rows(f"SELECT {shares} FROM (FROM {rows} LIMIT 10000)")[0], strict=False))
-    candidates = [
-        *filter(_NAME.fullmatch, texts),
-        *(name for name in texts if (distinct[name] or 0) > 0.7),
-        *(name for name in types if _IDENTIFIER.fullmatch(name) or name in ("item", "tag")),
-    ]
-    return next(iter(candidates), None)

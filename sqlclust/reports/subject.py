@@ -51,6 +51,7 @@ class Subject:
     title: str
     notes: list[str] = field(default_factory=list)
     tree: DrawnTree | None = None
+    label_columns: list[str] = field(default_factory=list)  # those that the clusters were read or made from
     _made: dict[Any, Any] = field(default_factory=dict)
 
     def once(self, make: Callable[["Subject"], T]) -> T:

@@ -83,13 +83,14 @@ def test_a_url_with_an_awkward_password_and_a_dsn(con, pg, postgres, cli, tmp_pa
     assert done.stdout.split() == ["name", "postgres"]
 
 
-def test_faults_say_what_to_do_and_show_no_password(con, postgres):
+def test_faults_say_what_to_do_and_show_no_password(con, postgres, monkeypatch):
+    monkeypatch.setenv("SQLCLUST_ODBC_SALES", postgres.odbc)
     for text, advice in [
         (replace(postgres, password="hunter2").odbc, "the login failed. Check the user"),
         (replace(postgres, password="hunter2", port=free_port()).url, "could not reach the server"),
         (replace(postgres, database="nowhere").odbc, "the database does not exist"),
         ("Driver={Not There};PWD=hunter2", "driver is not installed.*PostgreSQL Unicode"),
-        ("hunter2", "no such connection name, DSN or driver. Set the variable"),
+        ("hunter2", "no such connection name, DSN or driver. Set the variable.*connections: .*SALES"),
         ("mssql://me:hunter2@hunter2@127.0.0.1/geo", "write @ as %40"),
         ("mssql://me:hunter2", "not a valid URL"),
     ]:

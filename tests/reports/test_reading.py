@@ -43,7 +43,7 @@ def test_every_cut_is_what_its_sql_gives(con, data_of, call):
     assert data["cuts"][data["own"]]["sql"] == query
     for cut in {*range(0, len(data["cuts"]), 4), data["own"], len(data["cuts"]) - 1}:
         assert clusters_at(data, cut) == dict(con.sql(data["cuts"][cut]["sql"]).fetchall())
-    assert "1 of the rows could not take part" in data["notes"][0]
+    assert data["notes"][0].startswith("1 of the rows") and data["notes"][0].endswith("missing in x.")
 
 
 @pytest.mark.parametrize(
@@ -107,7 +107,11 @@ def test_the_figures_match_independent_ones(con, data_of):
         ("FROM kmeans('iris', 'petal_width, sepal_width, id', 2)", ["petal_width", "sepal_width", "id"]),
         (
             "FROM kmeans('iris', '*, -id, -species', 2)",
-            ["component 1 (92%)", "component 2 (5%)", "component 3 (2%)"],
+            [
+                "component 1 (92%)",
+                "component 2 (5%)",
+                "component 3 (2%)",
+            ],
         ),
         ("FROM kmeans('places', 'lat, lon', 2)", ["lon", "lat"]),
         ("SELECT species AS cluster, id, petal_width FROM iris", ["petal_width"]),
@@ -121,6 +125,56 @@ def test_any_labelled_result_gets_the_views_of_its_features(con, data_of, query,
     panels = data_of(sqlclust.report(con, query).html)["panels"]
     assert set(panels) == EVERY_FEATURE
     assert [axis["title"] for axis in panels["scatter"]["data"]["axes"]] == axes
+
+
+def test_a_component_names_the_column_that_it_follows(con, data_of):
+    page = sqlclust.report(con, "FROM kmeans('iris', '*, -id, -species', 2)")
+    axes = data_of(page.html)["panels"]["scatter"]["data"]["axes"]
+    assert [axis["meaning"] for axis in axes] == ["rising with petal_length", "rising with sepal_width", ""]
+    iris = con.sql("FROM iris").df()
+    assert np.corrcoef(axes[0]["values"], iris.petal_length)[0, 1] > 0.99
+
+
+MEASURES = ["bill_length_mm", "bill_depth_mm", "flipper_length_mm", "body_mass_g", "year"]
+
+
+@pytest.mark.parametrize("query", ["stored", "FROM consensus('runs', 'a, b', k => 3)"])
+def test_guessed_features_leave_out_what_clustering_added_and_what_cannot_be_drawn(con, data_of, query):
+    con.execute(
+        "CREATE TABLE runs AS "
+        "WITH one AS (SELECT * RENAME (cluster AS a) FROM gmm('penguins', 'body_mass_g', 3))"
+        "SELECT * RENAME (cluster AS b), if(id < 9, id, NULL) AS rare, 1 / (id - 5) AS infinite, "
+        "range(id % 3) AS ragged FROM kmeans('one', 'bill_depth_mm', 3);"
+        "CREATE TABLE stored AS WITH one AS (FROM gmm('penguins', 'body_mass_g', 3)) "
+        "FROM kmeans('one', 'bill_depth_mm', 3)"
+    )
+    data = data_of(sqlclust.report(con, query, key="id").html)
+    assert data["panels"]["profiles"]["data"]["columns"] == MEASURES
+    assert "does not say which columns" in data["notes"][0]
+    values = con.sql("FROM penguins").df().set_index("id")[MEASURES].dropna()
+    labels = pd.Series(clusters_at(data, 0)).rename(int)[values.index]
+    expected = silhouette_score((values - values.mean()) / values.std(), labels)
+    assert data["panels"]["scores"]["data"]["scores"]["silhouette"] == [pytest.approx(expected)]
+
+
+def test_chosen_features_may_be_text_and_a_row_without_one_is_counted(con, data_of):
+    query = "SELECT species AS cluster, * FROM penguins"
+    panels = data_of(sqlclust.report(con, query, cols="island, body_mass_g").html)["panels"]
+    assert panels["profiles"]["data"]["columns"] == ["island", "body_mass_g"]
+    panels = data_of(sqlclust.report(con, query, cols="body_mass_g").html)["panels"]
+    assert panels["scatter"]["note"] == "2 of these rows lack a value and are not drawn."
+
+
+def test_a_syntax_error_quotes_the_users_own_text(con):
+    with pytest.raises(duckdb.ParserException, match=r"LINE 1: FROM iris WHERE"):
+        sqlclust.report(con, "FROM iris WHERE")
+
+
+@pytest.mark.parametrize("query", ["CALL odbc_import($c 'a' b); FROM iris", "FROM iris WHERE $c = specie"])
+def test_an_error_shows_no_password(con, query):
+    with pytest.raises(duckdb.Error) as fault:
+        sqlclust.report(con, query, params={"c": "UID=me;PWD=" + "hunter2" * 20})
+    assert "hunter2" not in str(fault.value)
 
 
 @pytest.mark.parametrize(

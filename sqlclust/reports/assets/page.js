@@ -14,6 +14,7 @@ function view(name, setUp) {
 // These stay apart under protanopia, deuteranopia and tritanopia. Past eight, the shape changes too.
 const COLOURS = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#332288", "#661100"];
 const NOISE = "#c9ced6";
+const GREY = "#8b95a3"; // of what belongs to no one cluster
 const INK = "#1c2430";
 const SHAPES = {
   circle: "M1 6a5 5 0 1 0 10 0a5 5 0 1 0-10 0",
@@ -64,6 +65,13 @@ function badge(label, name = shortName(label)) {
   path.setAttribute("fill", colour(label));
   icon.append(path);
   return element("span.badge", icon, element("bdi", name));
+}
+
+function clusterCard(label, size, list) {
+  const card = element("div.group", element("h3", badge(label, longName(label)), element("small", size)), list);
+  card.style.borderTopColor = colour(label);
+  card.dataset.cluster = label;
+  return card;
 }
 
 // A cell is a number, text or an element.

@@ -59,7 +59,7 @@ view("dendrogram", (tree, panel) => {
         add(labels[node], [x[child], turn], [x[child], y[node]], [x[node], y[node]]);
       }
     }
-    const shade = (label) => (label < 0 ? "#8b95a3" : colour(label));
+    const shade = (label) => (label < 0 ? GREY : colour(label));
     const branches = tracesByLook(owners, (at, label) => lines(pick(paths, at), shade(label), tips <= 70 ? 2 : 1.4));
     const describe = (node) =>
       [inert(nameOf(node)), node >= tips && `joined at ${number(y[node])}`, labels[node] >= 0 && longName(labels[node])]

@@ -16,11 +16,7 @@ view("members", (_, panel) => {
       .filter(([, members]) => members.length);
     const cards = found.slice(0, listed.length + 1).map(([label, members]) => {
       const size = sizeOf.has(label) ? counted(sizeOf.get(label), "row") : "";
-      const items = element("ul", ...members.map((name) => element("li", element("bdi", name))));
-      const card = element("div.group", element("h3", badge(label, longName(label)), element("small", size)), items);
-      card.style.borderTopColor = colour(label);
-      card.dataset.cluster = label;
-      return card;
+      return clusterCard(label, size, element("ul", ...members.map((name) => element("li", element("bdi", name)))));
     });
     panel.note(listedNote(cut));
     list.replaceChildren(...(cards.length ? cards : ["No name on this page holds that text."]));

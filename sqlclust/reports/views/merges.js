@@ -24,7 +24,7 @@ view("merges", (_, panel) => {
       type: "bar",
       x: last.map((_, at) => at + 1),
       y: last.map((step) => tree.y[tips + step]),
-      marker: { color: last.map((step) => (labelOf(step) < 0 ? "#8b95a3" : colour(labelOf(step)))) },
+      marker: { color: last.map((step) => (labelOf(step) < 0 ? GREY : colour(labelOf(step)))) },
       hovertemplate: "leaves %{x}<br>height %{y}<extra></extra>",
     };
     const ticks = { tick0: 1, dtick: last.length > 15 ? 2 : 1 };

@@ -52,6 +52,5 @@ def _telling_columns(subject: Subject, table: str) -> tuple[str, list[str]]:
     for (name,) in ranked:
         column, bracket, position = (name, "", "") if name in subject.cols else name.rpartition("[")
         chosen[name] = f"{quote_name(column)}{bracket}{position} AS {quote_name(name)}"
-    return subject.work.store(
-        f"SELECT {CUT}, {LABEL}, {WEIGHT}, {', '.join(chosen.values())} FROM {table}"
-    ), list(chosen)
+    narrow = subject.work.store(f"SELECT {CUT}, {LABEL}, {WEIGHT}, {', '.join(chosen.values())} FROM {table}")
+    return narrow, list(chosen)

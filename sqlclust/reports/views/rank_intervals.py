@@ -3,6 +3,7 @@
 from sqlclust.reports.ranks import at_level, ranking_of
 from sqlclust.reports.subject import Subject
 from sqlclust.reports.views import Panel
+from sqlclust.reports.workspace import ROW
 
 POSITION = 14
 _MOST = 100
@@ -13,11 +14,7 @@ def panel(subject: Subject) -> Panel | None:
         return None
     every = subject.work.store_numbered(f"FROM {at_level(subject, 'rank_intervals')} ORDER BY first_rank")
     total = subject.work.rows(f"SELECT count(*) FROM {every}")[0][0]
-    found = subject.work.columns(
-        f"FROM {every} QUALIFY (row_number() OVER (ORDER BY first_rank) - 1) % "
-        f"{total // _MOST + 1} = 0 "
-        "ORDER BY first_rank"
-    )
+    found = subject.work.columns(f"FROM {every} WHERE {ROW} % {total // _MOST + 1} = 0 ORDER BY {ROW}")
     ranking, shown = subject.once(ranking_of), len(found["size"])
     clusters = subject.cuts.sizes[0][1:]
     data = {

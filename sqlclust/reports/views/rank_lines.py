@@ -42,10 +42,9 @@ def panel(subject: Subject) -> Panel | None:
         "Each cluster follows a power law: a straight line here. Its strip reaches delta = "
         f"{ranking.level.delta:.3g} to each side. A ring marks an anomaly, a row outside its strip."
     )
-    note = f"Only a sample of {len(shown):,} of the {count:,} rows; the lines fit them all. " * (
-        len(shown) < count
-    )
-    note += f"Only the lines of the {_MOST_LINES:,} largest clusters." * (
-        len(subject.cuts.sizes[0]) > _MOST_LINES + 1
-    )
-    return Panel("Values against rank", about, data, note.strip(), wide=True)
+    notes = []
+    if len(shown) < count:
+        notes.append(f"Only a sample of {len(shown):,} of the {count:,} rows; the lines fit them all.")
+    if len(subject.cuts.sizes[0][1:]) > _MOST_LINES:
+        notes.append(f"Only the lines of the {_MOST_LINES:,} largest clusters.")
+    return Panel("Values against rank", about, data, " ".join(notes), wide=True)

@@ -36,11 +36,8 @@ def panel(subject: Subject) -> Panel | None:
     }
     about = (
         "For each run of three or more ranks: the narrowest strip that leaves out at most "
-        f"{level.anomalies}, and "
-        f"the fewest rows outside a strip of {level.delta:.3g}. Pale fits well. The clusters are outlined."
+        f"{level.anomalies}, and the fewest rows outside a strip of {level.delta:.3g}. Pale fits well. "
+        "The clusters are outlined."
     )
-    note = (
-        f"Only a sample of {count} of the {total:,} ranks, evenly spaced; the figures leave out the "
-        "rows between." * (count < total)
-    )
-    return Panel("Every interval", about, data, note, wide=True)
+    note = f"Only a sample of {count} of the {total:,} ranks, evenly spaced; the figures leave out the rest."
+    return Panel("Every interval", about, data, note * (count < total), wide=True)

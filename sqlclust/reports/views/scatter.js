@@ -78,7 +78,8 @@ view("scatter", ({ axes, land, inSpace }, panel) => {
   }
 
   function layout() {
-    const along = ({ title, type }, options) => axis(inert(title), { type, ...options });
+    // In space there is no room for an axis's meaning.
+    const along = ({ title, meaning, type }, options) => axis(inert(meaning && !inThree ? `${title}, ${meaning}` : title), { type, ...options });
     const edge = { l: 0, r: 0, t: 4, b: 0 };
     if (onMap) {
       const around = (middle, span, least, most) => ({

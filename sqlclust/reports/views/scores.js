@@ -26,7 +26,7 @@ view("scores", ({ scores, profiles }, panel) => {
       figure.textContent = number(values[cut], 3);
       if (!isMovable) continue;
       const hovertemplate = "%{x} clusters: %{y:.3~f}<extra></extra>";
-      const all = { x: counts, y: values, mode: "lines", line: { color: "#8b95a3", width: 1.5 }, hovertemplate };
+      const all = { x: counts, y: values, mode: "lines", line: { color: GREY, width: 1.5 }, hovertemplate };
       const chosen = { x: [counts[cut]], y: [values[cut]], mode: "markers", marker: { color: INK, size: 8 }, hovertemplate };
       const isLast = curve === tiles.at(-1).curve;
       await draw(curve, [all, chosen], {

@@ -15,10 +15,7 @@ view("topics", ({ topics, noun }, panel) => {
   const cards = listed.map((label, at) => {
     const tags = element("ul", ...topics[label].map((tag) => bar(label, tag)));
     tags.style.maxHeight = "none";
-    const size = element("small", counted(sizes[at], noun));
-    const card = element("div.group", element("h3", badge(label, longName(label)), size), tags);
-    card.style.borderTopColor = colour(label);
-    return card;
+    return clusterCard(label, counted(sizes[at], noun), tags);
   });
   panel.note(listedNote(REPORT.own));
   panel.add(element("div.groups", ...cards));
