@@ -216,4 +216,4 @@ def test_rising_order_is_a_stable_sort():
         * (1 + rng.integers(0, 3, 5000) * 2.0**-52)
         * 10.0 ** rng.integers(-2, 2, 5000)
     )
-    assert np.array_equal(rising_order(heights), np.argsort(heights, kind="stable"))
+    assert np.array_equal(rising_order(heights), (np.argsort(heights, kind="stable"), np.sort(heights)))

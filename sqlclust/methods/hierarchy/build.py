@@ -40,6 +40,8 @@ def build_forest(
     Merges and their order are exact. A height above `exact_below` may be a lower bound that is above it too.
     """
     sizes = np.diff(offsets)
+    if len(sizes) == 1 and sizes[0] > SMALL_GROUP:  # spares a copy
+        return _own_tree(coords, weights, metric, method, exact_below)
     forest = blank_tree(len(coords) - len(sizes))
 
     def build(group: int) -> None:

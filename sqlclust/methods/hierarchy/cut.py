@@ -6,7 +6,7 @@ from sqlclust.methods.hierarchy.tree import Tree
 from sqlclust.runtime.arrays import Bools, Floats, Ints
 from sqlclust.runtime.jit import kernel, small_job
 from sqlclust.runtime.job import checkpoint
-from sqlclust.runtime.twin import lean
+from sqlclust.runtime.twin import formula, lean
 
 _STEPS_PER_POINT = 40
 # Ten weights of 0.1 make a cluster of size 1.
@@ -83,18 +83,23 @@ def inconsistency(forest: Tree, weights: Floats, offsets: Ints, depth: int) -> F
     return np.divide(-total / count, deviation, out=np.zeros(len(count)), where=deviation > 0)
 
 
+@formula
+def _counts(size: Floats, node: int, least: float) -> int:
+    """1 for a branch that is no noise. Without a least size, `size` is not filled in."""
+    return 1 if least == 0 or size[node] >= least else 0
+
+
 @lean
 def _part_by_count(left: Ints, right: Ints, parted: Bools, size: Floats, wanted: int, least: float) -> None:
     """Narrow `parted` to the fewest last merges that leave `wanted` clusters, or else the most."""
     n = len(left) + 1
-    clusters = most = 1 if size[2 * n - 2] >= least else 0
+    clusters = most = _counts(size, 2 * n - 2, least)
     kept = n - 1
     for step in range(n - 2, -1, -1):
         if most >= wanted or not parted[step]:
             break
-        clusters += 1 if size[left[step]] >= least else 0
-        clusters += 1 if size[right[step]] >= least else 0
-        clusters -= 1 if size[n + step] >= least else 0
+        clusters += _counts(size, left[step], least) + _counts(size, right[step], least)
+        clusters -= _counts(size, n + step, least)
         if clusters > most:
             most, kept = clusters, step
     for step in range(kept):
@@ -112,15 +117,16 @@ def _cut_groups(
     least: float,
     labels: Ints,
 ) -> None:
-    size, top = np.empty(2 * len(weights)), np.empty(2 * len(weights), np.int64)
+    size, top = np.empty(2 * len(weights)), np.empty(2 * len(weights), np.int32)
     for group in range(len(offsets) - 1):
         first, n = offsets[group], offsets[group + 1] - offsets[group]
         merges = slice(first - group, first - group + n - 1)
         left, right, parted = lefts[merges], rights[merges], may_part[merges]
-        for point in range(n):
-            size[point] = weights[first + point]
-        for step in range(n - 1):
-            size[n + step] = size[left[step]] + size[right[step]]
+        if least:
+            for point in range(n):
+                size[point] = weights[first + point]
+            for step in range(n - 1):
+                size[n + step] = size[left[step]] + size[right[step]]
         if wanted:
             _part_by_count(left, right, parted, size, wanted, least)
         else:
@@ -133,4 +139,4 @@ def _cut_groups(
             for child in (left[step], right[step]):
                 top[child] = child if parted[step] else top[n + step]
         for point in range(n):
-            labels[first + point] = top[point] + 1 if size[top[point]] >= least else 0
+            labels[first + point] = top[point] + 1 if _counts(size, top[point], least) else 0

@@ -8,8 +8,8 @@ from sqlclust.runtime.arrays import Array, Floats, Ints
 from sqlclust.runtime.jit import kernel
 
 
-def rising_order(heights: Floats) -> Ints:
-    """A stable argsort of non-negative numbers, several times faster than NumPy's."""
+def rising_order(heights: Floats) -> tuple[Ints, Floats]:
+    """A stable argsort of non-negative numbers, several times faster than NumPy's; and the sorted numbers."""
     # A plain sort, with each position in place of its number's last bits, leaves little out of order.
     last_bits = np.uint64((1 << len(heights).bit_length()) - 1)
     packed = heights.view(np.uint64) & ~last_bits
@@ -17,15 +17,20 @@ def rising_order(heights: Floats) -> Ints:
     packed.sort()
     packed &= last_bits
     nearly = packed.view(np.int64)
-    return nearly[np.argsort(heights[nearly], kind="stable")]
+    heights = heights.take(nearly)
+    rest = np.argsort(heights, kind="stable")
+    return nearly.take(rest), heights.take(rest)
 
 
-def tree_from_edges(a: Array, b: Array, heights: Floats) -> Tree:
-    """Single linkage over the n - 1 edges of a spanning tree, whose ends are uint32 point numbers."""
-    order = rising_order(heights)
-    tree = Tree(np.empty(len(a), np.int64), np.empty(len(a), np.int64), heights[order])
-    points = np.arange(len(a) + 1, dtype=np.uint32)
-    _link(a[order], b[order], points, points.copy(), tree)
+def tree_from_edges(a: Array, b: Array, heights: Floats, leaves: Array | None = None) -> Tree:
+    """Single linkage over the n - 1 edges of a spanning tree.
+
+    Their ends are uint32 point numbers, or positions in `leaves`, which then holds those.
+    """
+    order, heights = rising_order(heights)
+    tree = Tree(np.empty(len(a), np.int64), np.empty(len(a), np.int64), heights)
+    positions = np.arange(len(a) + 1, dtype=np.uint32)
+    _link(a.take(order), b.take(order), positions, (positions if leaves is None else leaves).copy(), tree)
     return tree
 
 

@@ -51,7 +51,8 @@ def spatial_tree(
     return tree_from_edges(*_spanning_edges(coords, metric))
 
 
-def _spanning_edges(coords: Floats, metric: Metric) -> tuple[Array, Array, Floats]:
+def _spanning_edges(coords: Floats, metric: Metric) -> tuple[Array, Array, Floats, Array]:
+    """A function of its own, so that the k-d tree's memory is free again by the next step."""
     tree = build_kdtree(coords)
     a, b, keys = spanning_tree(tree, metric)
-    return tree.order[a], tree.order[b], keys_to_distances(keys, metric)
+    return a, b, keys_to_distances(keys, metric), tree.order

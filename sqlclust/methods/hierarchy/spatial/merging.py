@@ -83,8 +83,8 @@ def _in_order(children: Array, heights: Floats, point_of_node: Array, method: in
         order = np.arange(len(heights))
     else:
         _lift_above_children(children, heights)
-        order = rising_order(heights)
-    tree = Tree(np.empty_like(order), np.empty_like(order), heights[order])
+        order, heights = rising_order(heights)
+    tree = Tree(np.empty_like(order), np.empty_like(order), heights)
     _renumber(children, order, point_of_node, np.empty(len(order), np.int32), tree)
     return tree
 
