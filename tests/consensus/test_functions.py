@@ -188,6 +188,18 @@ def test_runs_vary_and_their_consensus_is_right(con, options):
     )
 
 
+def test_close_arms_of_a_spiral_stay_apart(con):
+    rng = np.random.default_rng(0)
+    arm, turns = np.arange(2000) % 3, 2 * np.sqrt(rng.uniform(0.03, 1, 2000))
+    places = turns * np.exp(2j * np.pi * (turns + arm / 3)) + rng.normal(0, 0.02, (2000, 2)) @ [1, 1j]
+    con.register("t", pd.DataFrame({"x": places.real, "y": places.imag, "arm": arm}))
+    con.execute("CREATE TABLE runs AS FROM ensemble('t', 'x, y')")
+    found = con.execute("FROM consensus('runs', 'labels', k => 3)").df()
+    assert adjusted_rand_score(found.cluster, found.arm) > 0.99
+    given_k = "SELECT max(list_max(labels)) FROM ensemble('t', 'x, y', 2, k => 30)"
+    assert rows_of(con, given_k) == [(30,)]
+
+
 def test_ensemble_of_few_rows(con):
     con.execute("CREATE TABLE t AS SELECT unnest([1, 1, NULL, 5]) AS x")
     assert rows_of(con, "SELECT labels FROM ensemble('t', 'x', 2, k => 9)") == [

@@ -64,7 +64,9 @@ def test_locally_weighted_ensembles(con, shared_data):
     assert scores.mean().idxmax() == "blend"
 
 
-@pytest.mark.parametrize("name", ["atom", "chainlink", "jain", "ring_noisy", "spiral", "target", "zigzag"])
+@pytest.mark.parametrize(
+    "name", ["atom", "chainlink", "jain", "mk2", "ring_noisy", "spiral", "target", "zigzag"]
+)
 def test_shapes_that_kmeans_gets_wrong(con, shared_data, name):
     con.execute(f"CREATE TABLE shape AS FROM '{shared_data}/benchmarks.parquet' WHERE dataset = '{name}'")
     [(k,)] = con.execute("SELECT max(label) FROM shape").fetchall()

@@ -22,8 +22,6 @@ from sqlclust.functions.common import (
 from sqlclust.functions.declaration import Function, Output, Parameter, Result
 from sqlclust.functions.flat.kmeans import check_kmeans
 from sqlclust.functions.kinds import Choice, Integer, Kind, Number
-from sqlclust.runtime.arrays import Array
-from sqlclust.runtime.blas import one_blas_thread
 from sqlclust.runtime.errors import SqlclustError
 from sqlclust.runtime.memory import require_memory
 from sqlclust.runtime.parallel import map_parallel
@@ -42,7 +40,7 @@ def check_ensemble(args: Arguments) -> None:
 
 
 def run_ensemble(table: Table, args: Arguments) -> Result:
-    from sqlclust.methods.consensus.ensemble import Variation, cluster_counts, one_run, usual_range
+    from sqlclust.methods.consensus.ensemble import Variation, ensemble
 
     points = points_of(table, args)
     require_memory(32 * table.size * args.runs, f"{args.runs:,} runs on {table.size:,} rows", "Lower runs.")
@@ -53,17 +51,9 @@ def run_ensemble(table: Table, args: Arguments) -> Result:
             f"subset must be at most the {points.coords.shape[1]} features; got {args.subset}."
         )
     variation = Variation(args.method, args.sample, args.subset, args.project)
-    generator, *generators = np.random.default_rng(args.seed).spawn(args.runs + 1)
-    least, most = args.k or usual_range(len(points))
-    counts = cluster_counts(least, most, args.runs, generator)
-
-    def run(index: int) -> Array:
-        labels = one_run(points.coords, points.weights, counts[index], variation, generators[index])
-        return largest_first(labels + 1, points.weights).astype(np.int32)
-
-    with one_blas_thread():
-        runs = map_parallel(run, range(args.runs), "runs")
-    return {"labels": points.per_row(np.column_stack(runs))}
+    runs = ensemble(points.coords, points.weights, args.runs, args.k, variation, args.seed)
+    numbered = map_parallel(lambda labels: largest_first(labels + 1, points.weights).astype(np.int32), runs)
+    return {"labels": points.per_row(np.column_stack(numbered))}
 
 
 FUNCTIONS = (
@@ -71,7 +61,9 @@ FUNCTIONS = (
         name="ensemble",
         topic="Consensus",
         summary="Clusters the rows many times, each time differently, for `consensus` to combine.",
-        details="`metric` is limited to those of `kmeans`, whatever the `method`.",
+        details="`metric` is limited to those of `kmeans`, whatever the `method`. On 500 or more distinct "
+        "rows of up to 3 features, k-means clusters are also split where they span a gap, unless the call "
+        "gives `k`, `project`, `subset` or `sample`.",
         parameters=(
             SOURCE,
             COLS,
@@ -115,5 +107,6 @@ FUNCTIONS = (
         "FROM consensus('runs', 'labels', maxclust => 3) GROUP BY ALL ORDER BY ALL",
         run=run_ensemble,
         check=check_ensemble,
+        warmup=("FROM ensemble('t', 'x, y', 2)",),
     ),
 )

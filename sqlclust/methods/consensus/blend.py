@@ -23,7 +23,7 @@ from sqlclust.runtime.memory import require_memory
 
 _WALK_STEPS = 12
 _CLEANER = 0.5
-_IMBALANCE = 3e-4  # so that of two clean cuts, the one that cuts off a few stray rows loses
+_IMBALANCE = 1e-3  # so that of two clean cuts, the one that cuts off a few stray rows loses
 _LEAST_BRANCH = 0.2  # of an average cluster
 _POLISHING_PASSES = 5
 

@@ -6,13 +6,16 @@ import numpy as np
 
 from sqlclust.geometry.metric import EUCLIDEAN, plain_metric
 from sqlclust.geometry.nearest import Nearest
+from sqlclust.methods.consensus import gaps
 from sqlclust.methods.flat.kmeans import KMeans, kmeans
 from sqlclust.methods.flat.kmeans_step import lloyd_step
 from sqlclust.methods.hierarchy.build import build_tree
 from sqlclust.methods.hierarchy.cut import cut_forest
 from sqlclust.methods.hierarchy.tree import LINKAGES
 from sqlclust.methods.quality.totals import totals_by
-from sqlclust.runtime.arrays import Floats, Ints
+from sqlclust.runtime.arrays import Array, Floats, Ints
+from sqlclust.runtime.blas import one_blas_thread
+from sqlclust.runtime.parallel import map_parallel
 
 _MOST_CLUSTERS = 400
 _TOLERANCE = 1e-2  # runs should differ, so polishing each would be wasted
@@ -28,19 +31,37 @@ class Variation:
     project: int | None = None  # how many random directions it sees
 
 
-def usual_range(points: int) -> tuple[int, int]:
+@one_blas_thread()
+def ensemble(
+    coords: Floats, weights: Floats, count: int, k: tuple[int, int] | None, variation: Variation, seed: int
+) -> list[Array]:
+    """Each run's labels, from 0. `k` is the least and the most clusters of a run."""
+    generator, *generators = np.random.default_rng(seed).spawn(count + 1)
+    counts = _cluster_counts(*(k or _usual_range(len(coords))), count, generator)
+
+    def run(index: int) -> Array:
+        return _one_run(coords, weights, counts[index], variation, generators[index]).astype(np.int32)
+
+    runs = map_parallel(run, range(count), "runs")
+    may_be_shapes = len(coords) >= gaps.LEAST_POINTS and coords.shape[1] <= gaps.MOST_FEATURES
+    return (
+        gaps.following_shapes(coords, runs) if may_be_shapes and not k and variation == Variation() else runs
+    )
+
+
+def _usual_range(points: int) -> tuple[int, int]:
     """Clusters small enough to follow a curved shape, and large enough to overlap from run to run."""
     most = max(2, min(round(5 * points**0.5), points // 3, _MOST_CLUSTERS))
     return max(2, min(round(points**0.5), most // 3)), most
 
 
-def cluster_counts(least: int, most: int, runs: int, generator: np.random.Generator) -> list[int]:
+def _cluster_counts(least: int, most: int, runs: int, generator: np.random.Generator) -> list[int]:
     """Each run's k: drawn on a logarithmic scale, one from each equal part of the range."""
     places = (generator.permutation(runs) + generator.random(runs)) / runs
     return [min(int(least * ((most + 1) / least) ** place), most) for place in places]
 
 
-def one_run(
+def _one_run(
     coords: Floats, weights: Floats, k: int, variation: Variation, generator: np.random.Generator
 ) -> Ints:
     """A label of 0 or more for every point, sampled or not."""

@@ -50,7 +50,7 @@ def scaled(square: Matrix, factors: Floats) -> Matrix:
 
 
 def parts_of(graph: Matrix) -> Ints:
-    """Each node's connected part, in a symmetric graph."""
+    """Each node's connected part. A dense graph must be symmetric."""
     if isinstance(graph, np.ndarray):
         graph = graph > 0  # SciPy takes a tiny entry of a dense matrix for no edge
         if (graph @ (graph @ graph[0])).all():

@@ -1,0 +1,54 @@
+"""Making the runs of an ensemble follow thin shapes.
+
+A k-means cluster is round, so it bridges the close arms of a spiral, and never lies across a break in one.
+"""
+
+import numpy as np
+from scipy import sparse
+
+from sqlclust.geometry.kdtree import build_kdtree
+from sqlclust.geometry.metric import EUCLIDEAN, plain_metric
+from sqlclust.geometry.neighbours import nearest_neighbours
+from sqlclust.geometry.spanning import spanning_tree
+from sqlclust.methods.consensus.matrices import parts_of
+from sqlclust.methods.quality.totals import totals_by
+from sqlclust.runtime.arrays import Array, Floats
+from sqlclust.runtime.parallel import map_parallel
+
+# Fewer points trace no tight shape, and in more dimensions their nearest neighbours say little.
+LEAST_POINTS, MOST_FEATURES = 500, 3
+_NEIGHBOURS = 4
+_MENDED_RUNS = 3
+_WIDTH = 4  # of a cluster, over the root mean square distance from its centre
+
+
+def following_shapes(coords: Floats, runs: list[Array]) -> list[Array]:
+    """Each cluster falls into the pieces that near neighbours and the minimum spanning tree hold together.
+
+    Where every run then breaks an edge of that tree, the coarsest mend it if it is shorter than a cluster.
+    """
+    tree, metric = build_kdtree(coords), plain_metric(EUCLIDEAN, coords.shape[1])
+    edges, neighbours = spanning_tree(tree, metric), nearest_neighbours(tree, _NEIGHBOURS, metric)[0]
+    a, b = tree.order[edges.a], tree.order[edges.b]
+    sources = np.concatenate([a, np.repeat(tree.order, _NEIGHBOURS)])
+    targets = np.concatenate([b, tree.order[neighbours.ravel()]])
+
+    def pieces(labels: Array) -> Array:
+        inside = labels[sources] == labels[targets]
+        links = (np.ones(inside.sum()), (sources[inside], targets[inside]))
+        return parts_of(sparse.csr_array(links, (len(coords), len(coords))))
+
+    runs = map_parallel(pieces, runs, "following shapes")
+    is_broken = np.logical_and.reduce([labels[a] != labels[b] for labels in runs])
+    for labels in sorted(runs, key=np.max)[:_MENDED_RUNS]:
+        mended = is_broken & (edges.key < _WIDTH**2 * _mean_square(coords, labels))
+        labels[b[mended]] = labels[a[mended]]
+    return runs
+
+
+def _mean_square(coords: Floats, labels: Array) -> float:
+    """Of the points' distances from the centres of their clusters."""
+    centres = (
+        np.column_stack([totals_by(labels, column) for column in coords.T]) / np.bincount(labels)[:, None]
+    )
+    return float(np.square(coords - centres[labels]).sum() / len(coords))
