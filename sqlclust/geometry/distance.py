@@ -6,7 +6,6 @@ Columns are summed in order, so all give the same bits, compiled or not.
 import numpy as np
 
 from sqlclust.geometry.formulas import add_column, finish
-from sqlclust.geometry.formulas import from_squared as from_squared
 from sqlclust.geometry.metric import (
     COSINE,
     EUCLIDEAN,

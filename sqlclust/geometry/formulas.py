@@ -9,7 +9,7 @@ from sqlclust.geometry.metric import (
     CHEBYSHEV,
     CITYBLOCK,
     COSINE,
-    EARTH_RADIUS_KM,
+    EARTH_DIAMETER_KM,
     GOWER,
     HAMMING,
     HAVERSINE,
@@ -26,7 +26,6 @@ from sqlclust.runtime.twin import formula, interpreted_as
 COASSOCIATION = GOWER + 1
 # Made by packed.py, for compiled code only.
 PACKED_HAMMING, PACKED_JACCARD = GOWER + 2, GOWER + 3
-_DIAMETER_KM = 2 * EARTH_RADIUS_KM
 
 
 # NumPy's own arcsin differs from the C library's in the last bit on some processors.
@@ -44,7 +43,7 @@ def from_squared(kind: int, squared: Any) -> Any:
     if kind == COSINE:
         return squared * 0.5
     if kind == HAVERSINE:
-        return _DIAMETER_KM * _arcsin(np.minimum(np.sqrt(squared) / _DIAMETER_KM, 1.0))
+        return EARTH_DIAMETER_KM * _arcsin(np.minimum(np.sqrt(squared) / EARTH_DIAMETER_KM, 1.0))
     return np.sqrt(squared)
 
 

@@ -23,7 +23,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sqlclust.geometry.distance import from_squared, point_distance, squared_distance
+from sqlclust.geometry.distance import point_distance, squared_distance
+from sqlclust.geometry.formulas import from_squared
 from sqlclust.geometry.metric import CHEBYSHEV, CITYBLOCK, HAVERSINE, MINKOWSKI, Metric
 from sqlclust.runtime.arrays import Array, Floats
 from sqlclust.runtime.jit import kernel

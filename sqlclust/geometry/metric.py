@@ -20,6 +20,7 @@ JACCARD = 8  # on 0 and 1: the share that differ among columns set in either; 0 
 GOWER = 9  # mean over columns that both have (not NaN): |a - b|, or a != b for a category; 1 if none
 
 EARTH_RADIUS_KM = 6371.0088
+EARTH_DIAMETER_KM = 2 * EARTH_RADIUS_KM
 
 
 class Metric(NamedTuple):

@@ -18,7 +18,7 @@ _POINTS_AT_ONCE = 1024
 class Nearest:
     """Exact under every metric. Threads may share it, and it can be pickled.
 
-    Of equally near points it gives the same one for a query, whatever chunk that is in.
+    Of equally near points it gives the first.
     """
 
     def __init__(self, coords: Floats, metric: Metric) -> None:

@@ -17,6 +17,7 @@ from sqlclust.runtime.arrays import Array, Floats
 from sqlclust.runtime.jit import kernel
 from sqlclust.runtime.memory import require_memory
 from sqlclust.runtime.parallel import run_blocks
+from sqlclust.runtime.twin import formula
 
 
 def nearest_neighbours(
@@ -26,7 +27,8 @@ def nearest_neighbours(
 
     Without `queries` the rows are those of `tree.points`, and a point is not its own neighbour.
     There must be k points to find. `tree.order[positions]` gives the rows that the tree was built
-    from, and `keys_to_distances` the distances. Ties fall the same way on any number of threads.
+    from, and `keys_to_distances` the distances. Of points equally near to one of `queries` the
+    earlier row comes first. Other ties fall the same way on any number of threads.
     """
     own = queries is None
     points = tree.points if queries is None else queries
@@ -44,6 +46,11 @@ def search_block(tree: KDTree, k: int = 1) -> int:
     n, columns = tree.points.shape
     visited = min(n, (k + 16) * 2 ** min(columns, 30))
     return max(16, min(n // 8, (1 << 23) // (visited * columns + k * k)))
+
+
+@formula
+def _precedes(tree: KDTree, own: bool, key: float, j: int, held_key: float, held: int) -> bool:
+    return key < held_key or (key == held_key and not own and tree.order[j] < tree.order[held])
 
 
 @kernel(_nrt=False)
@@ -65,16 +72,17 @@ def _search(
         limit = np.inf
         node, trail, itself = (leaf_of(tree, q), leaves - 1, q) if own else (1, 0, -1)
         while node:
-            if box_key(tree.boxes, node, queries, q, norm) < limit:
+            key = box_key(tree.boxes, node, queries, q, norm)
+            if key < limit or (key == limit and not own):
                 if node < leaves:
                     node, trail = descend(tree, node, trail, queries, q)
                     continue
                 first, end = leaf_range(tree, node)
                 for j in range(first, end):
                     key = point_key(queries, q, tree.points, j, norm)
-                    if key < limit and j != itself:
+                    if _precedes(tree, own, key, j, limit, found[last]) and j != itself:
                         rank = last
-                        while rank > 0 and near[rank - 1] > key:
+                        while rank > 0 and _precedes(tree, own, key, j, near[rank - 1], found[rank - 1]):
                             near[rank], found[rank] = near[rank - 1], found[rank - 1]
                             rank -= 1
                         near[rank], found[rank] = key, j

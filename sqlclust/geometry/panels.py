@@ -20,7 +20,7 @@ from sqlclust.geometry.metric import (
     Metric,
 )
 from sqlclust.runtime.arrays import Array, Floats
-from sqlclust.runtime.lanes import LANE_BYTES, load, multiply_add, store, zeros
+from sqlclust.runtime.lanes import LANE_BYTES, aligned, load, multiply_add, store, zeros
 from sqlclust.runtime.twin import formula, lean
 
 WIDTH = LANE_BYTES // 8  # of a panel of doubles
@@ -31,10 +31,7 @@ def pack(points: Array) -> Array:
     """The points as panels, the last of them filled up with the last point."""
     width = LANE_BYTES // points.itemsize
     count, columns = -(-len(points) // width), points.shape[1]
-    # On a cache line, or every load would touch two.
-    memory = np.empty((count * columns + 1) * width, points.dtype)
-    skip = -memory.ctypes.data % LANE_BYTES // points.itemsize
-    panels = memory[skip : skip + count * columns * width].reshape(count, columns, width)
+    panels = aligned(count * columns * width, points.dtype).reshape(count, columns, width)
     whole = len(points) // width
     panels[whole:] = points[-1][:, None]
     panels[whole:, :, : len(points) - whole * width] = points[whole * width :].T
@@ -92,14 +89,12 @@ def fill_four(points: Floats, rows: Four, panels: Floats, metric: Metric, fused:
 
     `fused` is faster for straight lines, and may change the last bit.
     """
-    kind = metric.kind
+    kind, zero = metric.kind, zeros(panels)
     for panel in range(len(panels)):
         # A constant kind gives each metric a loop of its own.
         if kind <= HAVERSINE and fused:
-            zero = zeros(panels)
-            totals = scales = add_squares(
-                (zero, zero, zero, zero), points, rows, panels, panel, 0, panels.shape[1]
-            )
+            blank = (zero, zero, zero, zero)
+            totals = scales = add_squares(blank, points, rows, panels, panel, 0, panels.shape[1])
         elif kind <= HAVERSINE:
             totals, scales = _four_totals(np.int64(EUCLIDEAN), points, rows, panels, panel, metric)
         elif kind == CITYBLOCK:

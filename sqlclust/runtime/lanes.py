@@ -9,11 +9,20 @@ They exist in compiled code only.
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+from numpy.typing import DTypeLike
+
 from sqlclust.runtime.arrays import Array
 from sqlclust.runtime.jit import Kernel
 
 LANE_BYTES = 128
 FRACTION_BITS = 52  # of a double
+
+
+def aligned(size: int, dtype: DTypeLike = np.float64) -> Array:
+    """An empty array that starts on a cache line, or every load would touch one more."""
+    memory = np.empty(size * np.dtype(dtype).itemsize + LANE_BYTES, np.uint8)
+    return memory[-memory.ctypes.data % LANE_BYTES :][: len(memory) - LANE_BYTES].view(dtype)
 
 
 class _Primitive(Kernel[..., Any]):

@@ -48,8 +48,7 @@ def prefetch(_: Any, array: Any, start: Any) -> Any:
         address, word = builder.bitcast(builder.gep(data, [values[1]]), cgutils.voidptr_t), ir.IntType(32)
         signature = ir.FunctionType(ir.VoidType(), [address.type, word, word, word])
         function = cgutils.get_or_insert_function(builder.module, signature, "llvm.prefetch.p0")
-        builder.call(
-            function, [address, word(0), word(2), word(1)]
-        )  # to read, into the second level, as data
+        # To read, into the second level, as data.
+        builder.call(function, [address, word(0), word(2), word(1)])
 
     return types.none(array, types.intp), lower

@@ -1,15 +1,17 @@
 import numpy as np
 import pytest
 from scipy.sparse.csgraph import connected_components, minimum_spanning_tree
+from scipy.spatial.distance import cdist
 
 from sqlclust.geometry import metric as kinds
 from sqlclust.geometry.kdtree import build_kdtree, keys_to_distances
 from sqlclust.geometry.metric import plain_metric
+from sqlclust.geometry.nearest import Nearest
 from sqlclust.geometry.neighbours import nearest_neighbours
 from sqlclust.geometry.seeds import five_nearest
 from sqlclust.geometry.spanning import spanning_tree
 from sqlclust.runtime.jit import Kernel, small_job
-from tests.hierarchy.checker import reference_distances
+from tests.hierarchy.checker import SCIPY_NAMES, reference_distances
 from tests.hierarchy.samples import sample
 
 BOXED = range(kinds.MINKOWSKI + 1)
@@ -55,6 +57,16 @@ def test_neighbours_are_the_nearest(kind, p, k):
         positions, keys = nearest_neighbours(tree, k, metric, queries)
         assert np.array_equal(tree.order[positions], np.argsort(distances[rows, :500])[:, :k])
         np.testing.assert_allclose(keys_to_distances(keys, metric), np.sort(distances[rows, :500])[:, :k])
+
+
+@pytest.mark.parametrize("kind", SCIPY_NAMES)
+@pytest.mark.parametrize("side", [10, 50])  # a scan, and a tree
+def test_nearest_gives_the_first_of_equally_near_points(kind, side):
+    rng = np.random.default_rng(0)
+    grid = rng.permutation(np.column_stack(divmod(np.arange(side * side, dtype=float), side)))
+    queries = rng.integers(-6, 2 * side + 6, (500, 2)) / 2
+    found = Nearest(grid, plain_metric(kind, 2)).find(queries)[0]
+    assert np.array_equal(found, cdist(queries, grid, SCIPY_NAMES[kind]).argmin(axis=1))
 
 
 @pytest.mark.parametrize("kind", [kinds.EUCLIDEAN, kinds.CITYBLOCK])

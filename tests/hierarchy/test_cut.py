@@ -5,7 +5,8 @@ from scipy.cluster import hierarchy
 from sqlclust.geometry.metric import EUCLIDEAN, plain_metric
 from sqlclust.methods.hierarchy.build import build_forest, build_tree
 from sqlclust.methods.hierarchy.cut import cut_forest, inconsistency
-from sqlclust.methods.hierarchy.tree import AVERAGE, CENTROID, LINKAGES, SINGLE, Tree
+from sqlclust.methods.hierarchy.leaves import node_totals
+from sqlclust.methods.hierarchy.tree import AVERAGE, CENTROID, LINKAGES, SINGLE, Tree, joined
 from tests.hierarchy.samples import sample
 
 
@@ -71,6 +72,13 @@ def test_groups_are_cut_on_their_own(how):
     )
     for points, found in zip(np.split(coords, offsets[1:-1]), np.split(labels, offsets[1:-1]), strict=True):
         assert by_first_sight(found) == cut(points, AVERAGE, **how)
+
+
+def test_a_joined_forest_has_one_numbering():
+    coords, offsets = np.array([[0.0], [5], [6], [9], [1], [2]]), np.array([0, 3, 4, 6])
+    tree = joined(build_forest(coords, np.ones(6), offsets, plain_metric(EUCLIDEAN, 1), SINGLE), offsets)
+    assert np.sort(tree[:2], axis=0).T.tolist() == [[1, 2], [0, 6], [4, 5]]
+    assert node_totals(tree, coords[:, 0])[6:].tolist() == [11, 11, 3]
 
 
 def test_a_tree_as_deep_as_it_is_wide():

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sqlclust.methods.hierarchy.tree import Tree
+from sqlclust.methods.hierarchy.tree import Tree, joined
 from sqlclust.runtime.arrays import Bools, Floats, Ints
 from sqlclust.runtime.jit import kernel, small_job
 from sqlclust.runtime.job import checkpoint
@@ -53,11 +53,7 @@ def inconsistency(forest: Tree, weights: Floats, offsets: Ints, depth: int) -> F
     """
     points, sizes = len(weights), np.diff(offsets)
     group = np.repeat(np.arange(len(sizes)), sizes - 1)
-    first, size = offsets[group], sizes[group]
-    children = [
-        np.where(side < size, first + side, points + first - group + side - size)
-        for side in (forest.left, forest.right)
-    ]
+    children = joined(forest, offsets)[:2]
     # In each group's own unit, so that squares stay in range.
     top = np.zeros(len(sizes))
     np.maximum.at(top, group, forest.height)

@@ -23,7 +23,7 @@ def with_duplicates(tree: Tree, point_of_leaf: Ints) -> Tree:
 
 
 def node_totals(tree: Tree, leaf_values: Floats) -> Floats:
-    """For every leaf and then every merge, the sum over the leaves below it."""
+    """For every leaf and then every merge, the sum over the leaves below it. Also for a `joined` forest."""
     totals = np.append(leaf_values, np.zeros(len(tree.height)))
     with small_job(len(totals)):
         _sum_upwards(tree.left, tree.right, totals)
@@ -32,5 +32,6 @@ def node_totals(tree: Tree, leaf_values: Floats) -> Floats:
 
 @kernel
 def _sum_upwards(left: Ints, right: Ints, totals: Floats) -> None:
+    leaves = len(totals) - len(left)
     for step in range(len(left)):
-        totals[len(left) + 1 + step] = totals[left[step]] + totals[right[step]]
+        totals[leaves + step] = totals[left[step]] + totals[right[step]]

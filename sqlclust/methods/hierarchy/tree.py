@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from sqlclust.runtime.arrays import Floats, Ints
 
 LINKAGES = ("single", "complete", "average", "weighted", "ward", "centroid", "median", "divisive")
@@ -18,3 +20,15 @@ class Tree(NamedTuple):
     left: Ints
     right: Ints
     height: Floats
+
+
+def joined(forest: Tree, offsets: Ints) -> Tree:
+    """The forest in one numbering: its P points are 0..P-1, and its merge s makes node P + s."""
+    sizes = np.diff(offsets)
+    group = np.repeat(np.arange(len(sizes)), sizes - 1)
+    first, size = offsets[group], sizes[group]
+    left, right = (
+        first + np.where(side < size, side, offsets[-1] - group + side - size)
+        for side in (forest.left, forest.right)
+    )
+    return Tree(left, right, forest.height)

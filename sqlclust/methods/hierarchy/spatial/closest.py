@@ -14,12 +14,10 @@ from sqlclust.methods.hierarchy.spatial.clusters import (
     prefetch_around,
     refit_above,
 )
-from sqlclust.methods.hierarchy.spatial.members import (
-    Members,
-    Scratch,
-)
+from sqlclust.methods.hierarchy.spatial.members import Members, Scratch
 from sqlclust.methods.hierarchy.spatial.rounds import merge
 from sqlclust.methods.hierarchy.spatial.search import nearest_by_centre, nearest_by_members
+from sqlclust.methods.hierarchy.tournament import enter
 from sqlclust.runtime.arrays import Array, Bools, Floats
 from sqlclust.runtime.jit import kernel
 from sqlclust.runtime.lanes_across import prefetch
@@ -27,19 +25,6 @@ from sqlclust.runtime.twin import formula
 
 _CACHED_SLOTS = 1 << 15
 _REGIONS = 16
-
-
-@formula
-def _rank(ranking: Floats, winners: Array, slot: int, key: float) -> None:
-    """Give a slot a new key in a tournament, whose entry 1 is the slot with the least."""
-    entry, winner = len(ranking) // 2 + slot, np.uint32(slot)
-    while entry:
-        ranking[np.uint64(entry)], winners[np.uint64(entry)] = key, winner
-        rival = np.uint64(entry ^ 1)
-        other = winners[rival]
-        winner = other if ranking[rival] < key else winner
-        key = min(key, ranking[rival])
-        entry >>= 1
 
 
 @formula
@@ -82,12 +67,12 @@ def merge_closest(
             if step == len(merges.keys):
                 break
             refit_above(clusters, slot, emptied)
-            _rank(ranking, winners, emptied, np.inf)
+            enter(ranking, winners, emptied, np.inf)
         if members is None:
             nearest_by_centre(clusters, slot, stack)
         else:
             nearest_by_members(clusters, members, slot, True, stack, scratch, norm)
-        _rank(ranking, winners, slot, keys[slot, LOW])
+        enter(ranking, winners, slot, keys[slot, LOW])
         if slots > _CACHED_SLOTS:
             _prefetch_successor(clusters, ranking, winners, slot)
     return step

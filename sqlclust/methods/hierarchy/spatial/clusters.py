@@ -15,12 +15,12 @@ from sqlclust.geometry.kdtree import KDTree, build_kdtree, leaf_range
 from sqlclust.methods.hierarchy.tree import AVERAGE, CENTROID, COMPLETE, WARD, WEIGHTED
 from sqlclust.runtime.arrays import Array, Floats
 from sqlclust.runtime.jit import kernel
-from sqlclust.runtime.lanes import LANE_BYTES, load
+from sqlclust.runtime.lanes import aligned, load
 from sqlclust.runtime.lanes_across import greatest, least, prefetch
 from sqlclust.runtime.parallel import run_blocks
 from sqlclust.runtime.twin import formula
 
-WIDTH = 16
+WIDTH = 16  # the doubles in a vector of lanes; shifts by 4 stand for it too
 # The fields of a slot. Ward's key is the squared distance of two centres over the sum of their LIGHTNESS.
 # From CENTRE on, each column has two: the centre, which is NaN in an empty slot, and its remainder.
 LIGHTNESS, VARIANCE, CENTRE = range(3)
@@ -79,17 +79,12 @@ def compacted(clusters: Clusters, alive: int) -> Clusters:
 
 def _room_for(tree: KDTree, method: int) -> Clusters:
     leaves, columns = len(tree.axis), tree.points.shape[1]
-    slots = _aligned(leaves * WIDTH * (CENTRE + 2 * columns))
-    boxes = _aligned(max(2 * leaves, WIDTH) * (BOX + 2 * columns))
+    slots = aligned(leaves * WIDTH * (CENTRE + 2 * columns))
+    boxes = aligned(max(2 * leaves, WIDTH) * (BOX + 2 * columns))
     top = boxes[: WIDTH * (BOX + 2 * columns)].reshape(-1, WIDTH)  # not all of its lanes are nodes
     top[LIGHTNESS], top[BOX::2], top[BOX + 1 :: 2] = 0, np.inf, -np.inf
     links, keys = np.empty((leaves * WIDTH, 3), np.int32), np.empty((leaves * WIDTH, 3))
     return Clusters(method, columns, slots, boxes, links, keys)
-
-
-def _aligned(size: int) -> Floats:
-    memory = np.empty(size + WIDTH)
-    return memory[-memory.ctypes.data % LANE_BYTES // 8 :][:size]
 
 
 @formula

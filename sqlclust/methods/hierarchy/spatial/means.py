@@ -7,7 +7,7 @@ root of the mean squared distance is at least that. Both close in as the branche
 import numpy as np
 
 from sqlclust.geometry.distance import point_distance
-from sqlclust.geometry.metric import CITYBLOCK, EARTH_RADIUS_KM, HAVERSINE, MINKOWSKI, Metric
+from sqlclust.geometry.metric import CITYBLOCK, EARTH_DIAMETER_KM, HAVERSINE, MINKOWSKI, Metric
 from sqlclust.methods.hierarchy.spatial.farfield import MOST_TERMS, gather, is_afar
 from sqlclust.methods.hierarchy.spatial.members import (
     BLUR,
@@ -30,7 +30,6 @@ _FEW_PAIRS = 400
 # About how many times more pairs of branches each level of bounds takes than the one before.
 LEVEL_COST = 6.0
 _CHUNK = 1024
-_DIAMETER_KM = 2 * EARTH_RADIUS_KM
 
 
 def _arcsin_series(degree: int) -> Floats:
@@ -48,13 +47,13 @@ _vector = lean(fastmath={"reassoc", "contract"})
 
 @formula(fastmath={"contract"})
 def _arc(squared: float) -> float:
-    sine_squared = squared * (1 / _DIAMETER_KM**2)
+    sine_squared = squared * (1 / EARTH_DIAMETER_KM**2)
     reduced = min(sine_squared, max(1 - sine_squared, 0.0))
     series = 0.0
     for term in range(_ARCSIN_TERMS):
         series = series * (reduced - 0.25) + _ARCSIN[term]
     angle = np.sqrt(reduced) * series
-    return _DIAMETER_KM * (angle if sine_squared <= 0.5 else np.pi / 2 - angle)
+    return EARTH_DIAMETER_KM * (angle if sine_squared <= 0.5 else np.pi / 2 - angle)
 
 
 @formula

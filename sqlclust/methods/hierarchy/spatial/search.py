@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from sqlclust.geometry.distance import from_squared, point_distance
+from sqlclust.geometry.distance import point_distance
+from sqlclust.geometry.formulas import from_squared
 from sqlclust.geometry.metric import Metric
 from sqlclust.methods.hierarchy.spatial.clusters import (
     HIGH,

@@ -5,11 +5,12 @@ go on past it, since two clusters that are each other's nearest will merge whate
 so searches gather into batches for all threads. Centroid and median search at once.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from sqlclust.methods.hierarchy.matrix import merged_distance
+from sqlclust.methods.hierarchy.tournament import enter
 from sqlclust.methods.hierarchy.tree import CENTROID, Tree
 from sqlclust.methods.hierarchy.wide.clusters import (
     Clusters,
@@ -40,8 +41,8 @@ class Progress(NamedTuple):
     gone: Array
     heights: Floats
     formed: Floats  # per cluster, its own height
-    keys: Floats  # a tournament: cluster c plays at n + c, and place 1 holds the least bound
-    winners: Ints
+    keys: Floats  # a tournament of the clusters' bounds
+    winners: Array
     parked: Ints
     reasons: Ints  # per cluster: 0 unless it is parked
     spent: Ints  # the clusters to search again
@@ -58,7 +59,7 @@ def start_progress(n: int) -> Progress:
         np.empty(n - 1),
         np.zeros(n),
         np.full(2 * n, np.inf),
-        np.arange(-n, n),
+        np.zeros(2 * n, np.uint32),
         np.arange(n),
         np.zeros(n, np.int64),
         np.empty(n, np.int64),
@@ -124,16 +125,6 @@ def _record(progress: Progress, clusters: Clusters, a: int, b: int, height: floa
 
 
 @lean
-def _enter(keys: Floats, winners: Ints, cluster: int, key: float) -> None:
-    place, one = np.uint64(len(keys) // 2 + cluster), np.uint64(1)
-    keys[place] = key
-    while place > one:
-        best = (place & ~one) + np.uint64(keys[place | one] < keys[place & ~one])
-        place >>= one
-        keys[place], winners[place] = keys[best], winners[best]
-
-
-@lean
 def _merge_round(
     progress: Progress,
     clusters: Clusters,
@@ -146,7 +137,7 @@ def _merge_round(
     for cluster in progress.parked[: tally[PARKED]]:
         reasons[cluster] = 0
         if clusters.counts[cluster]:
-            _enter(keys, winners, cluster, bound(lists, cluster))
+            enter(keys, winners, cluster, bound(lists, cluster))
     n, before = len(reasons), tally[MERGED]
     parked = spent = 0
     while keys[1] < np.inf and tally[MERGED] < n - 1 and parked < n and not stop[0]:
@@ -154,7 +145,8 @@ def _merge_round(
         allowed = 1 if clusters.method >= CENTROID else _FEW + 2 * (tally[CREDIT] + tally[MERGED] - before)
         if spent >= allowed or (spent and parked >= 8 * allowed):
             break
-        a, value, reason = winners[1], keys[1], _SPENT
+        a: Any = np.int64(winners[1])
+        value, reason = keys[1], _SPENT
         if lists.lengths[a]:
             target = lists.targets[a, 0]
             b = clusters.owners[target]
@@ -167,11 +159,11 @@ def _merge_round(
                 value = _affordable_distance(clusters, members, a, b, lists.floors[a])
                 if value >= 0:
                     _renew(lists, clusters, a, b, value)
-                    _enter(keys, winners, a, bound(lists, a))
+                    enter(keys, winners, a, bound(lists, a))
                     continue
         reasons[a], progress.parked[parked] = reason, a
         parked, spent = parked + 1, spent + (reason == _SPENT)
-        _enter(keys, winners, a, np.inf)
+        enter(keys, winners, a, np.inf)
     # A round without a merge needs more searches, and so earns them too.
     tally[PARKED], tally[CREDIT], spent = parked, (tally[MERGED] - before) or spent, 0
     for cluster in progress.parked[:parked]:
@@ -231,8 +223,8 @@ def _merge(
     if tiles is not None:
         retile(tiles, clusters, a, b)
     progress.reasons[a] = progress.reasons[b] = 0
-    _enter(progress.keys, progress.winners, b, np.inf)
-    _enter(progress.keys, progress.winners, a, bound(lists, a))
+    enter(progress.keys, progress.winners, b, np.inf)
+    enter(progress.keys, progress.winners, a, bound(lists, a))
 
 
 @lean
