@@ -21,10 +21,6 @@ NOT_RUN_HERE = {
     "docs/bi-tools.md": ["powerquery"],  # only Power BI can
     "docs/rank.md": [""],  # a formula
 }
-WAITING = {
-    "docs/performance.md": ["sh"],
-    "docs/performance-wide.md": ["sh"],
-}
 
 
 def blocks_not_run(text):
@@ -46,8 +42,8 @@ def test_examples_give_the_output_shown(page):
 
 @each_page
 def test_every_code_block_is_run(page):
-    allowed = [NOT_RUN_HERE.get(name_of(page), []), WAITING.get(name_of(page))]
-    assert blocks_not_run(page.read_text(encoding="utf-8")) in allowed, "see docs/running.py"
+    found = blocks_not_run(page.read_text(encoding="utf-8"))
+    assert found == NOT_RUN_HERE.get(name_of(page), []), "see docs/running.py"
 
 
 def test_a_block_that_nothing_runs_is_found():
