@@ -14,8 +14,12 @@ from sqlclust.binding.sessions import interrupt
 from sqlclust.server.errors import PgError
 from sqlclust.server.values.types import Column, column_of
 
-_BATCH_ROWS = 16_384
-_PIECE_BYTES = 1 << 20  # encoding takes a few times this much memory
+_BATCH_ROWS = 2048  # few, since a row can be large
+# Rows go on in pieces of about this size. Encoding one costs a step a column, and a few times its memory.
+_PIECE_BYTES_A_COLUMN = 1 << 17
+_MOST_PIECE_BYTES = 1 << 23
+_MOST_PIECE_ROWS = 16_384
+_MOST_COLUMNS = 32_767  # the protocol counts them in 16 bits
 
 
 class Engine:
@@ -38,6 +42,8 @@ class Engine:
         """Binds a SELECT, which runs when its rows are first asked for."""
         relation = self.free().sql(sql)
         columns = [column_of(*pair) for pair in zip(relation.columns, map(str, relation.types), strict=True)]
+        if len(columns) > _MOST_COLUMNS:
+            raise PgError("54011", f"a result can have at most {_MOST_COLUMNS:,} columns")
         if any(column.conversion != "{}" for column in columns):
             items = [f"{c.conversion.format(f'#{n}')} AS c{n}" for n, c in enumerate(columns, 1)]
             relation = relation.project(", ".join(items))
@@ -85,7 +91,7 @@ class Rows:
         if self._broken:
             raise PgError("55000", "this result was lost to an earlier error or rollback")
         while count != 0 and (batch := self._next_batch()) is not None:
-            size = max(len(batch) * _PIECE_BYTES // max(batch.nbytes, 1), 1)
+            size = max(len(batch) * _piece_bytes(batch) // max(batch.nbytes, 1), 1)
             piece = batch.slice(0, size if count is None else min(size, count))
             self._held = batch.slice(len(piece)) or None
             count = None if count is None else count - len(piece)
@@ -93,7 +99,7 @@ class Rows:
 
     def _next_batch(self) -> pa.RecordBatch | None:
         if self._held is None and self._reader is not None:
-            self._held = next(filter(len, self._reader), None)
+            self._held = _gathered(self._reader)
             if self._held is None:
                 self.close()
         return self._held
@@ -128,6 +134,24 @@ class Rows:
         self._engine.unread.discard(self)
         if self._engine.streaming is self:
             self._engine.streaming = None
+
+
+def _piece_bytes(batch: pa.RecordBatch) -> int:
+    return min(_PIECE_BYTES_A_COLUMN * batch.num_columns, _MOST_PIECE_BYTES)
+
+
+def _gathered(reader: pa.RecordBatchReader) -> pa.RecordBatch | None:
+    """The next batches as one, enough to fill a piece."""
+    batches, size = [], 0
+    for batch in filter(len, reader):
+        batches.append(batch)
+        size += batch.nbytes
+        if size + batch.nbytes > _piece_bytes(batch) or len(batches) * _BATCH_ROWS >= _MOST_PIECE_ROWS:
+            break
+    if not batches:
+        return None
+    (whole,) = pa.Table.from_batches(batches).combine_chunks().to_batches()
+    return whole
 
 
 @dataclass

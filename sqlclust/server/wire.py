@@ -4,6 +4,7 @@ import socket
 import ssl
 import struct
 from collections.abc import Sequence
+from contextlib import suppress
 
 from sqlclust.server.errors import PROTOCOL_VIOLATION, FatalError, PgError
 from sqlclust.server.values.types import Column
@@ -64,8 +65,15 @@ class Wire:
         if size < 4:
             raise FatalError(PROTOCOL_VIOLATION, f"{size} is not a possible message length")
         if size > limit:
+            if limit > MOST_LOGIN_BYTES:  # a client that is cut off while it sends never reads why
+                self._skip(size - 4)
             raise FatalError("54000", f"a message of {size:,} bytes is over the limit of {limit:,}")
         return Body(self._read_exactly(size - 4))
+
+    def _skip(self, count: int) -> None:
+        with suppress(ClientGoneError):
+            while count:
+                count -= len(self._read_exactly(min(count, _BUFFER_BYTES)))
 
     def _read_exactly(self, count: int) -> bytes:
         while len(self._received) < count:
@@ -113,12 +121,17 @@ class Wire:
         self.send(b"T", struct.pack("!H", len(columns)), *fields)
 
     def write(self, data: bytes | memoryview) -> None:
-        self._pending += data
-        if len(self._pending) >= _BUFFER_BYTES:
+        if len(self._pending) + len(data) < _BUFFER_BYTES:
+            self._pending += data
+        else:
             self.flush()
+            self._send_all(data)
 
     def flush(self) -> None:
         data, self._pending = self._pending, bytearray()
+        self._send_all(data)
+
+    def _send_all(self, data: bytes | bytearray | memoryview) -> None:
         try:
             self._socket.sendall(data)
         except OSError as fault:

@@ -1,9 +1,12 @@
-"""`sqlclust serve` in a process of its own, on loopback and a free port."""
+"""`sqlclust serve` in a process of its own, on loopback and a free port, and raw bytes to and from it."""
 
 import os
+import socket
+import struct
 import subprocess
 import sys
-from contextlib import contextmanager
+import time
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
 from tests.postgres import Postgres
@@ -32,3 +35,29 @@ def serving(path, *options, password=PASSWORD):
                 process.wait(20)
             finally:
                 process.kill()
+
+
+def message(kind, body=b""):
+    return kind + struct.pack("!i", len(body) + 4) + body
+
+
+def eventually(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+def replies(raw, data):
+    """Sends the bytes and no more, and gives the messages that come back before the server hangs up."""
+    received = b""
+    with raw, suppress(ConnectionError):
+        raw.sendall(data)
+        raw.shutdown(socket.SHUT_WR)
+        while chunk := raw.recv(65536):
+            received += chunk
+    return received
+
+
+def dial(served):
+    return socket.create_connection((served.host, served.port), timeout=60)

@@ -9,6 +9,7 @@ from duckdb import DuckDBPyConnection
 from sqlclust.cli.database import IN_MEMORY, Database, open_database
 from sqlclust.cli.progress import run_watched
 from sqlclust.cli.scripts import Params, Query, ScriptFile, read_script
+from sqlclust.cli.statements import failing_safely
 from sqlclust.runtime.errors import SqlclustError
 
 
@@ -34,7 +35,8 @@ def report(
     earlier, _ = split_script(text, values)
     options = {"params": values, "key": key, "cols": cols, "labels": labels, "title": title}
     # A lone query is never run as it stands, so other readers may keep the database open.
-    with open_database(database, read_only=database != IN_MEMORY and not earlier) as connection:
+    read_only = database != IN_MEMORY and not earlier
+    with open_database(database, read_only) as connection, failing_safely(text):
         run_watched(connection, lambda: write_report(connection, text, output, **options))
 
 

@@ -9,6 +9,8 @@ from sqlclust.server.values import types
 from sqlclust.server.values.parameters import Value
 
 _MOST_DIGITS = 38
+_INTEGERS = ("INTEGER", "BIGINT")
+_INTEGER = re.compile(r"\s*[+-]?\d+\s*")
 _ARRAY_PART = re.compile(r'\s*(?:([{},])|"((?:[^"\\]|\\.)*+)"|([^{},"]+))', re.DOTALL)
 
 
@@ -23,7 +25,11 @@ def literal(value: Value, oid: int) -> Tokens:
     if value is None:
         return sql("NULL")
     if isinstance(value, list):
-        items = [literal(item, (kind.element or kind).oid) for item in value]
+        element = kind.element or kind
+        if element.duckdb in _INTEGERS and all(isinstance(v, str) and _INTEGER.fullmatch(v) for v in value):
+            # One cast in all: a list of keys can be long.
+            return sql(f"CAST($1 AS {element.duckdb}[])", [string(f"[{','.join(map(str, value))}]")])
+        items = [literal(item, element.oid) for item in value]
         return sql("[$1]", joined(items)) if items or not oid else sql(f"CAST([] AS {kind.duckdb})")
     if kind.element:
         return literal(parsed_array(value), oid)
@@ -36,9 +42,7 @@ def literal(value: Value, oid: int) -> Tokens:
             r"\\\\|\\([0-7]{3})", lambda m: chr(int(m[1] or "134", 8)), value.encode().decode("latin1")
         )
         return sql("from_hex($1)", [string(octal.encode("latin1", "replace").hex())])
-    if kind.duckdb in ("INTEGER", "BIGINT") and not re.fullmatch(
-        r"\s*[+-]?\d+\s*", value
-    ):  # DuckDB would round
+    if kind.duckdb in _INTEGERS and not _INTEGER.fullmatch(value):  # DuckDB would round
         raise PgError("22P02", f'invalid input syntax for type {kind.sql_name}: "{value}"')
     target = kind.duckdb
     if kind is types.NUMERIC:

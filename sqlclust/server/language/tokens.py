@@ -7,6 +7,7 @@ between tokens. So it reads the very tokens that the guard checked, and a value 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from enum import Enum, auto
+from functools import lru_cache
 from typing import NamedTuple
 
 from sqlclust.features.sql_text import quote_name, quote_text
@@ -159,7 +160,10 @@ def statements_of(text: str) -> list[Tokens]:
 
 def sql(template: str, *parts: Tokens) -> Tokens:
     """Our own SQL, with $1, $2, ... standing for the parts."""
-    return substituted(tokenize(template), parts)
+    return substituted(_template_tokens(template) if parts else tokenize(template), parts)
+
+
+_template_tokens = lru_cache(maxsize=256)(tokenize)
 
 
 def substituted(tokens: Tokens, parts: Sequence[Tokens]) -> Tokens:

@@ -7,13 +7,12 @@ import struct
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 
 import psutil
 import pytest
 
 import sqlclust
-from tests.server.serving import serving
+from tests.server.serving import dial, eventually, message, replies, serving
 
 # Ten billion distances, so it runs until it is stopped.
 LONG_CLUSTERING = """
@@ -21,10 +20,6 @@ WITH t AS (SELECT range % 400 AS g, hash(range) / 1e19 AS x, hash(-range) / 1e19
 SELECT max(cluster) FROM hclust('t', 'x, y', 'divisive', maxclust => 3, partition_by => 'g')"""
 LONG_QUERY = "SELECT max(hash(range)) FROM range(100000000000)"
 ENDLESS_ROWS = "SELECT range, 'some text' FROM range(100000000000)"
-
-
-def message(kind, body=b""):
-    return kind + struct.pack("!i", len(body) + 4) + body
 
 
 STARTUP = message(b"", struct.pack("!i", 3 << 16) + b"user\0sqlclust\0\0")
@@ -39,33 +34,11 @@ VALID = [
 ]
 
 
-def eventually(condition, seconds=60):
-    deadline = time.monotonic() + seconds
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
-
-
 def raw_socket(connection):
     """The socket of a connection that has logged in."""
     raw = socket.socket(fileno=os.dup(connection.fileno()))
     raw.settimeout(60)
     return raw
-
-
-def replies(raw, data):
-    """Sends the bytes and no more, and gives the messages that come back before the server hangs up."""
-    received = b""
-    with raw, suppress(ConnectionError):
-        raw.sendall(data)
-        raw.shutdown(socket.SHUT_WR)
-        while chunk := raw.recv(65536):
-            received += chunk
-    return received
-
-
-def dial(served):
-    return socket.create_connection((served.host, served.port), timeout=60)
 
 
 def cpu_seconds(served):
