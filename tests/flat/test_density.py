@@ -120,3 +120,24 @@ def test_enough_identical_rows_are_a_cluster(con):
     con.execute("CREATE TABLE t AS FROM (VALUES (0, 9), (1, 6), (50, 1)) v(x, n)")
     query = "SELECT cluster, probability FROM hdbscan('t', 'x', row_weights => 'n')"
     assert con.execute(query).fetchall() == [(1, 1), (2, 1), (0, 0)]
+
+
+@pytest.mark.parametrize(
+    ("cols", "options"),
+    [
+        ("x, y", "1.5"),
+        ("x, y", "2, metric => 'cityblock'"),
+        ("x, y", "160, metric => 'haversine'"),
+        ("x, y", "1e200"),
+        ("x, y", "0.1, metric => 'gower'"),
+    ],
+)
+def test_dbscan_on_many_groups_breaks_ties_as_on_each(con, cols, options):
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame(rng.integers(0, [40, 20, 20], (7000, 3)), columns=["g", "x", "y"])
+    con.from_df(rows).create("t")
+    call = f"'{cols}', min_points => 5, eps => {options}"
+    together = con.execute(f"FROM dbscan('t', {call}, partition_by => 'g')").df()
+    for group in range(0, 40, 4):
+        alone = con.execute(f"WITH u AS (FROM t WHERE g = {group}) FROM dbscan('u', {call})").df()
+        assert together[rows.g == group].reset_index(drop=True).equals(alone)

@@ -83,3 +83,23 @@ def test_groups_are_listed_as_on_their_own(con, function, columns):
     grouped = con.execute(f"SELECT g, {columns} FROM {function}('t', 'x', partition_by => 'g')").fetchall()
     alone = f"WITH one AS (FROM t WHERE g = $1) SELECT $1, {columns} FROM {function}('one', 'x')"
     assert grouped == [row for group in (0, 1) for row in con.execute(alone, [group]).fetchall()]
+
+
+@pytest.mark.parametrize("cut", ["k => 3", "k => 'auto'", "cutoff => 1, min_size => 2"])
+def test_trees_of_many_groups_are_those_of_each(con, cut):
+    con.execute(
+        "CREATE TABLE t AS SELECT i AS id, floor(sqrt(hash(i) % 150))::INTEGER AS g, 1 + i % 3 AS w, "
+        "CASE WHEN g <> 4 AND i % 11 > 0 THEN hash(i, 1) % 9 END AS x FROM range(150) r(i) "
+        "UNION ALL VALUES (150, -1, 1, 5)"
+    )
+    steps = "linkage('{}', 'x', key => 'id', row_weights => 'w'{})"
+    con.execute("CREATE TABLE steps AS FROM " + steps.format("t", ", partition_by => 'g'"))
+    con.execute("CREATE TABLE mixed AS FROM steps ORDER BY hash(g, step)")
+    con.execute(f"CREATE TABLE leaves AS FROM cut_tree('mixed', {cut}, partition_by => 'g')")
+    for g in range(-1, 13):
+        con.execute(
+            f"CREATE OR REPLACE TABLE own AS WITH u AS (FROM t WHERE g = {g}) FROM " + steps.format("u", "")
+        )
+        for together, alone in [("steps", "own"), ("leaves", f"cut_tree('own', {cut})")]:
+            found = con.execute(f"SELECT * EXCLUDE (g) FROM {together} WHERE g = {g}").fetchall()
+            assert found == con.execute(f"FROM {alone}").fetchall()

@@ -12,12 +12,13 @@ from sqlclust.geometry.metric import SQEUCLIDEAN
 from sqlclust.runtime.arrays import Array
 
 
-@group_by_group
 def _dbscan(points: Points, args: Arguments) -> tuple[Array, ...]:
-    from sqlclust.methods.flat.density import dbscan
+    from sqlclust.methods.flat.density import dbscan, side_by_side
 
     eps = args.eps / points.unit / (points.unit if points.metric.kind == SQEUCLIDEAN else 1)
-    return dbscan(points.coords, points.weights, points.metric, eps, args.min_points)
+    if (coords := side_by_side(points.coords, points.offsets, points.metric, eps)) is None:
+        return group_by_group(_dbscan)(points, args)
+    return dbscan(coords, points.weights, points.metric, eps, args.min_points)
 
 
 @group_by_group

@@ -18,10 +18,12 @@ from sqlclust.functions.common import (
     require_straight_lines,
 )
 from sqlclust.functions.declaration import Function, Output, Parameter, Result, Shape
+from sqlclust.functions.evaluate import GROUP_ROW
 from sqlclust.functions.hierarchy.cutting import CUT_OPTIONS, check_cut, cut
 from sqlclust.functions.kinds import Choice
 from sqlclust.geometry.metric import SQEUCLIDEAN
-from sqlclust.methods.hierarchy.tree import LINKAGES, Tree
+from sqlclust.methods.hierarchy.tree import LINKAGES, Tree, joined
+from sqlclust.methods.segments import offsets_from, owners, ranges
 from sqlclust.runtime.arrays import Ints
 
 LINKAGE = Parameter("method", Choice(*LINKAGES), "How the distance of two clusters is measured.", "ward")
@@ -73,21 +75,32 @@ def run_linkage(table: Table, args: Arguments) -> Result:
     from sqlclust.methods.hierarchy.leaves import node_totals, with_duplicates
 
     points = points_of(table, args)
-    rows = points.usable_rows
-    tree = with_duplicates(forest_of(points, args.method)[0], points.point_of_row[rows])
+    rows, (forest, offsets) = points.usable_rows, forest_of(points, args.method)
+    point, group_of_point = points.point_of_row[rows], owners(offsets)
+    tree = with_duplicates(joined(forest, offsets), point)
     sizes = node_totals(tree, np.ones(len(rows)))
     weights = sizes if points.row_weights is None else node_totals(tree, points.row_weights[rows])
     row_of_node = np.append(rows, np.full(len(tree.height), -1))
+
+    # The nodes are the leaves, the merges of equal rows, and the others. Each group numbers its own.
+    repeats = np.repeat(group_of_point, np.bincount(point) - 1)
+    group = np.concatenate([group_of_point[point], repeats, owners(offsets - np.arange(len(offsets)))])
+    by_group, counts = np.argsort(group, kind="stable"), np.bincount(group)
+    number = np.empty(len(group), np.int64)
+    number[by_group] = ranges(1, counts)
+    merges = by_group[by_group >= len(rows)] - len(rows)
+    left, right = tree.left[merges], tree.right[merges]
     return {
-        "step": np.arange(1, len(rows)),
-        "left_id": tree.left + 1,
-        "right_id": tree.right + 1,
-        "height": tree.height,
-        "size": sizes[len(rows) :],
-        "left_key": row_of_node[tree.left],
-        "right_key": row_of_node[tree.right],
-        "left_weight": weights[tree.left],
-        "right_weight": weights[tree.right],
+        "step": ranges(1, counts // 2),
+        "left_id": number[left],
+        "right_id": number[right],
+        "height": tree.height[merges],
+        "size": sizes[len(rows) + merges],
+        "left_key": row_of_node[left],
+        "right_key": row_of_node[right],
+        "left_weight": weights[left],
+        "right_weight": weights[right],
+        GROUP_ROW.name: np.repeat(rows[by_group[offsets_from(counts)[:-1]]], counts // 2),
     }
 
 
@@ -149,6 +162,7 @@ FUNCTIONS = (
         run=run_linkage,
         shape=Shape.SUMMARY,
         check=check_linkage,
+        takes_all_groups=True,
         warmup=("FROM linkage('t', 'x, y')",),
     ),
 )

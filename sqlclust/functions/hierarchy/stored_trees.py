@@ -4,14 +4,18 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sqlclust.features.clustering import groups_of
+from sqlclust.features.duplicates import lexicographic_order
 from sqlclust.features.labels import largest_first
 from sqlclust.features.table import Table
 from sqlclust.functions.arguments import Arguments
 from sqlclust.functions.common import CLUSTER, PARTITION_BY
 from sqlclust.functions.declaration import Function, Output, Parameter, Result, Shape
+from sqlclust.functions.evaluate import GROUP_ROW
 from sqlclust.functions.hierarchy.cutting import CUT_OPTIONS, check_cut, cut
 from sqlclust.functions.kinds import TableName
 from sqlclust.methods.hierarchy.tree import Tree
+from sqlclust.methods.segments import offsets_from, ranges
 from sqlclust.runtime.arrays import Floats, Ints
 from sqlclust.runtime.errors import SqlclustError
 
@@ -22,7 +26,7 @@ LEAF_KEY = Output("key", "BIGINT", "The leaf's key, to join back by.", lookup=("
 
 
 class StoredTree(NamedTuple):
-    tree: Tree
+    tree: Tree  # of a table with groups, a forest
     weights: Floats
     keys: Ints  # each leaf's value for a LEAF_KEY column
 
@@ -32,35 +36,43 @@ def read_steps(table: Table) -> StoredTree:
     if absent := [name for name in _REQUIRED if name not in names]:
         raise SqlclustError(f"steps has no column '{absent[0]}'. It must be a result of linkage().")
     step, left, right, height = (table.numbers(names[name]) for name in _REQUIRED[:4])
-    order = np.argsort(step)
-    count = table.size + 1 if table.size else 0
-    if (step[order] != np.arange(1, count)).any():
+    group = groups_of(table).of_row
+    merges = np.bincount(group)
+    order = lexicographic_order([group, step], table.size)[0]
+    if len(wrong := order[step[order] != ranges(1, merges)]):
         raise SqlclustError(
-            f"steps must hold each step from 1 to {table.size} once. Pass the whole result of linkage(), "
-            "and the same partition_by if it had one."
+            f"steps must hold each step from 1 to {merges[group[wrong[0]]]} once. Pass the whole result of "
+            "linkage(), and the same partition_by if it had one."
         )
     children = np.concatenate([left, right]) - 1
-    place = np.argsort(children)
-    is_tree = (children[place] == np.arange(len(children))).all() and (
-        np.fmax(left, right) < count + step
+    place = lexicographic_order([np.tile(group, 2), children], len(children))[0]
+    is_tree = (children[place] == ranges(0, 2 * merges)).all() and (
+        np.fmax(left, right) <= merges[group] + step
     ).all()
     if not is_tree or not (np.isfinite(height) & (height >= 0)).all():
         raise SqlclustError(
             "steps is not a tree: each node must be merged once, after it is made, at a finite height of 0 "
             "or more. Pass the whole result of linkage()."
         )
+    keys = place[ranges(offsets_from(2 * merges)[:-1], merges + 1)]
     sides = [table.numbers(names[name]) for name in STEP_COLUMNS[-2:] if name in names]
-    weights = np.concatenate(sides)[place[:count]] if len(sides) == 2 else np.ones(count)
+    weights = np.concatenate(sides)[keys] if len(sides) == 2 else np.ones(len(keys))
     if not (weights > 0).all():
         raise SqlclustError("steps has a left_weight or right_weight that is not above 0.")
     tree = Tree(left[order].astype(np.int64) - 1, right[order].astype(np.int64) - 1, height[order])
-    return StoredTree(tree, weights, place[:count])
+    return StoredTree(tree, weights, keys)
 
 
 def run_cut_tree(table: Table, args: Arguments) -> Result:
-    tree, weights, keys = read_steps(table)
-    clusters = cut(tree, weights, np.unique([0, len(keys)]), args)
-    return {"cluster": largest_first(clusters, weights), "leaf": np.arange(1, len(keys) + 1), "key": keys}
+    forest, weights, keys = read_steps(table)
+    leaves = np.bincount(groups_of(table).of_row) + 1
+    offsets = offsets_from(leaves)
+    return {
+        "cluster": largest_first(cut(forest, weights, offsets, args), weights, offsets),
+        "leaf": ranges(1, leaves),
+        "key": keys,
+        GROUP_ROW.name: keys % max(table.size, 1),
+    }
 
 
 FUNCTIONS = (
@@ -79,6 +91,7 @@ FUNCTIONS = (
         run=run_cut_tree,
         shape=Shape.SUMMARY,
         check=check_cut,
+        takes_all_groups=True,
         reads=STEP_COLUMNS,
     ),
 )

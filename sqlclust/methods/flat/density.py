@@ -9,7 +9,15 @@ import numpy as np
 
 from sqlclust.geometry.distance import cross_distances
 from sqlclust.geometry.kdtree import build_kdtree, has_boxes
-from sqlclust.geometry.metric import COSINE, EARTH_RADIUS_KM, EUCLIDEAN, HAVERSINE, SQEUCLIDEAN, Metric
+from sqlclust.geometry.metric import (
+    COSINE,
+    EARTH_DIAMETER_KM,
+    EUCLIDEAN,
+    HAVERSINE,
+    MINKOWSKI,
+    SQEUCLIDEAN,
+    Metric,
+)
 from sqlclust.geometry.nearest import Nearest
 from sqlclust.geometry.spanning import spanning_tree
 from sqlclust.methods.flat.cores import cores_by_scan, cores_by_tiles, cores_by_tree, points_needed
@@ -18,6 +26,7 @@ from sqlclust.methods.hierarchy.cut import cut_forest
 from sqlclust.methods.hierarchy.edges import tree_from_edges
 from sqlclust.methods.hierarchy.matrix import matrix_tree
 from sqlclust.methods.hierarchy.tree import SINGLE, Tree
+from sqlclust.methods.segments import owners
 from sqlclust.runtime.arrays import Bools, Floats, Ints
 from sqlclust.runtime.jit import small_job
 from sqlclust.runtime.memory import require_memory
@@ -47,6 +56,21 @@ def dbscan(
     return labels, is_core
 
 
+def side_by_side(coords: Floats, offsets: Ints, metric: Metric, eps: float) -> Floats | None:
+    """The groups as one set of points, with a last column that keeps them more than `eps` apart.
+
+    It adds exactly 0 to a distance within a group. None where that would be slower than one by one.
+    """
+    if len(offsets) == 2:
+        return coords
+    reach = _key_of(eps, metric)
+    gap = 2 * (math.sqrt(reach) if metric.kind <= HAVERSINE else reach)
+    if metric.kind >= MINKOWSKI or coords.shape[1] >= _MOST_TREE_COLUMNS or not 1e-100 < gap < 1e100:
+        return None
+    gap = max(gap, float(np.ptp(coords)))  # so that the tree parts the groups first
+    return np.column_stack([coords, gap * owners(offsets)])
+
+
 def reachability_tree(
     coords: Floats, weights: Floats, metric: Metric, min_points: float
 ) -> tuple[Tree, Floats]:
@@ -59,7 +83,7 @@ def reachability_tree(
         a, b, keys = spanning_tree(tree, keyed, in_order)
         cores = np.empty(len(coords))
         cores[tree.order] = in_order
-        return tree_from_edges(tree.order[a], tree.order[b], keys), cores
+        return tree_from_edges(a, b, keys, tree.order), cores
     cores = _cores(coords, weights, keyed, min_points, np.inf)
     if len(coords) <= SMALL_GROUP:
         matrix = np.maximum(cross_distances(coords, coords, keyed), np.maximum.outer(cores, cores))
@@ -79,8 +103,8 @@ def _keyed(metric: Metric) -> Metric:
 
 def _key_of(distance: float, metric: Metric) -> float:
     if metric.kind == HAVERSINE:
-        angle = distance / (2 * EARTH_RADIUS_KM)
-        distance = 2 * EARTH_RADIUS_KM * (math.sin(angle) if angle < math.pi / 2 else 2)
+        angle = distance / EARTH_DIAMETER_KM
+        distance = EARTH_DIAMETER_KM * (math.sin(angle) if angle < math.pi / 2 else 2)
     key = distance * distance if metric.kind in (EUCLIDEAN, HAVERSINE) else distance
     return min(2 * key if metric.kind == COSINE else key, 1e300)
 
