@@ -74,7 +74,7 @@ def read_cluster_numbers(table: Table, name: str, parameter: str) -> Floats:
         raise SqlclustError(f"{parameter} column '{name}' must hold cluster numbers. {advice}") from None
     if len(bad := numbers[(numbers < 0) | (numbers > LARGEST_NUMBER) | (numbers > np.floor(numbers))]):
         raise SqlclustError(
-            f"{parameter} column '{name}' holds {bad[0]:g}; cluster numbers are whole, from 1 to "
+            f"{parameter} column '{name}' holds {bad[0]:.15g}; cluster numbers are whole, from 1 to "
             f"{LARGEST_NUMBER:,}, and 0 is noise."
         )
     return numbers

@@ -25,7 +25,10 @@ from sqlclust.functions.common import LABELS, PARTITION_BY, ROW_WEIGHTS, SOURCE
 from sqlclust.functions.declaration import Function, Output, Parameter, Result, Shape
 from sqlclust.functions.judging.inputs import GIVEN_CLUSTER, JUDGED_COLS, TOPIC, without_labels
 from sqlclust.functions.kinds import Integer
+from sqlclust.runtime.errors import SqlclustError
 from sqlclust.runtime.parallel import map_parallel
+
+_MOST_CLUSTERS = 10_000  # each one takes a pass over all rows
 
 
 class _Operand:
@@ -92,6 +95,11 @@ def run_cluster_rules(table: Table, args: Arguments) -> Result:
         rows = rows[weights[rows] > 0]
         weights, part = weights[rows], table.take(rows)
     labels, cluster_rows = read_clustering(part, args.labels)
+    if len(cluster_rows) > _MOST_CLUSTERS:
+        raise SqlclustError(
+            f"writes rules for at most {_MOST_CLUSTERS:,} clusters, and column '{args.labels}' has "
+            f"{len(cluster_rows):,}. Make the labels of the small ones NULL."
+        )
     attributes = read_attributes(part, without_labels(args).cols, text_may_be_numbers=False)
     operands = [_Operand(part, attribute) for attribute in attributes]
     search = RuleSearch([Ranked(each.codes, each.distinct, each.is_category) for each in operands], weights)
@@ -124,7 +132,7 @@ FUNCTIONS = (
         summary="Explains each cluster by a short SQL predicate on the source's own columns.",
         details="Precision and recall are those of running the rule on the source (on its own group, with "
         "`partition_by`), where noise and unlabelled rows count against precision. Rules may overlap. Text, "
-        "booleans and ENUMs are categories.",
+        f"booleans and ENUMs are categories. A group may have up to {_MOST_CLUSTERS:,} clusters.",
         parameters=(
             SOURCE,
             JUDGED_COLS,

@@ -12,7 +12,7 @@ import numpy as np
 
 from sqlclust.geometry.distance import cross_distances
 from sqlclust.geometry.metric import CHEBYSHEV, COSINE, MINKOWSKI, SQEUCLIDEAN, Metric
-from sqlclust.geometry.panels import WIDTH, fill_four, panels_at_once
+from sqlclust.geometry.panels import WIDTH, fill_four
 from sqlclust.methods.quality.dispersion import Dispersion, dispersion
 from sqlclust.methods.segments import owners
 from sqlclust.runtime.arrays import Bools, Floats, Ints
@@ -160,10 +160,9 @@ def _sum_distances(
     columns = queries.shape[1]
     panels, distances = np.empty((_RUN // WIDTH, columns, WIDTH)), np.empty((4, _RUN))
     totals, lane_weights, across = np.empty(_RUN), np.empty(_RUN), np.empty(WIDTH)
-    most = min(_RUN, WIDTH * panels_at_once(columns))
     while start < stop:
         count = 1
-        while count < min(most, stop - start) and cluster[start + count] == cluster[start]:
+        while count < min(_RUN, stop - start) and cluster[start + count] == cluster[start]:
             count += 1
         used = (count + WIDTH - 1) // WIDTH
         for lane in range(used * WIDTH):
