@@ -12,7 +12,7 @@ __sqlclust_distinct AS MATERIALIZED (
     SELECT __sqlclust_tag, (row_number() OVER () - 1)::INTEGER AS __sqlclust_code
     FROM (SELECT DISTINCT __sqlclust_tag FROM __sqlclust_given)
 ),
-__sqlclust_source AS MATERIALIZED (
+__sqlclust_items AS MATERIALIZED (
     SELECT * REPLACE (row_number() OVER () AS __sqlclust_row) FROM (
         SELECT __sqlclust_g.* EXCLUDE (__sqlclust_tag), list(__sqlclust_code) AS __sqlclust_codes
         FROM __sqlclust_given __sqlclust_g JOIN __sqlclust_distinct __sqlclust_d
@@ -26,13 +26,21 @@ __sqlclust_result AS (
     )) AS __sqlclust_reply
     FROM (
         SELECT list(__sqlclust_s) AS __sqlclust_rows FROM (
-            FROM __sqlclust_source LEFT JOIN (
+            FROM __sqlclust_items LEFT JOIN (
                 SELECT 1 AS __sqlclust_row, list(__sqlclust_tag ORDER BY __sqlclust_code ASC) AS __sqlclust_tags
                 FROM __sqlclust_distinct
             ) USING (__sqlclust_row)
         ) __sqlclust_s
     )
 ),
-$own
+$own,
+-- DuckDB copies the side of a join that it takes for the smaller, and takes any unnested list for one row.
+-- Passing the items through a list thus spares it a copy of the result.
+__sqlclust_source AS (
+    SELECT unnest(__sqlclust_i) FROM (
+        SELECT unnest(list(struct_pack(*COLUMNS(* EXCLUDE (__sqlclust_codes))))) AS __sqlclust_i
+        FROM __sqlclust_items
+    )
+)
 SELECT $looked_up_columns FROM __sqlclust_own __sqlclust_o $lookup_joins
 ORDER BY __sqlclust_o.__sqlclust_row ASC

@@ -10,17 +10,15 @@ import numpy as np
 from sqlclust.features.labels import largest_first
 from sqlclust.features.points import read_row_weights
 from sqlclust.features.table import Table
-from sqlclust.functions import catalogue
 from sqlclust.functions.arguments import Arguments
+from sqlclust.functions.consensus.combining import COLUMNS, combined_labels, weighed
 from sqlclust.functions.consensus.inputs import given_weights, read_labels
 from sqlclust.functions.declaration import Result, all_null
 from sqlclust.functions.streaming import Plan
 from sqlclust.methods.condense.sample import Sample, Sampler
 from sqlclust.methods.consensus import iterative
-from sqlclust.methods.consensus.combine import combine
 from sqlclust.methods.consensus.support import agreement
 from sqlclust.methods.consensus.votes import Votes
-from sqlclust.methods.consensus.weighting import agreement_weights
 from sqlclust.runtime.arrays import Array, Bools, Floats
 from sqlclust.runtime.errors import SqlclustError
 from sqlclust.spark.sums import MOST_PASSES, Sum
@@ -123,7 +121,7 @@ def plan_voting(args: Arguments) -> Plan:
         raise SqlclustError(
             f"for a whole frame, method must be one of {', '.join(_RULES)}; got '{args.method}'."
         )
-    args.refuse("features", because="for a whole frame")
+    args.refuse("features", "noise", because="for a whole frame")
     vocabulary = _Vocabulary(args)
     yield vocabulary
     sample = None
@@ -133,18 +131,12 @@ def plan_voting(args: Arguments) -> Plan:
         yield rows
         sample = rows.total()
     if sample is None:
-        return lambda chunk: all_null(catalogue()["consensus"].columns, chunk.size)
+        return lambda chunk: all_null(COLUMNS, chunk.size)
 
     votes = replace(ballots.blank, members=sample.rows.astype(np.int32), weights=sample.weights)
-    if args.weights == "agreement" or (args.weights is None and args.method == "weighted_ivc"):
-        votes = replace(votes, column_weights=agreement_weights(votes))
-        ballots.blank = replace(ballots.blank, column_weights=votes.column_weights)
-    start = combine(
-        votes,
-        args.method.replace("ipc", "ipvc"),
-        None if args.maxclust == "auto" else args.maxclust,
-        args.seed,
-    )
+    votes = weighed(votes, args)
+    ballots.blank = replace(ballots.blank, column_weights=votes.column_weights)
+    start = combined_labels(votes, args)
     k, rule = int(start.max()) + 1, _RULES[args.method]
     quantum = 2.0 ** (np.frexp(sample.heaviest * sample.seen)[1] - 52)
 

@@ -40,6 +40,21 @@ def test_abstentions_alone_split_nothing(con, method):
     assert list(found) == list(agreement) == [1] * 8
 
 
+def test_0_names_a_cluster_unless_the_call_says_that_it_is_noise(con):
+    votes = (
+        [[1, 1, 2]] * 4
+        + [[2, 2, 1]] * 3
+        + [[0, 0, 0], [0, 0, 0], [0, 0, 1], [0, 1, 2], [0, -1, -1], [-1] * 3]
+    )
+    store(con, np.array(votes))
+    assert [row[0] for row in rows_of(con, "FROM consensus('t', '*', k => 3)")][7:9] == [2, 2]
+    for columns in ("*", "[c0, c1, c2]", "c0::VARCHAR, [c1, c2]"):
+        query = f"WITH u AS (SELECT {columns} FROM t) FROM consensus('u', '*', noise => 0)"
+        found, agreement, *_ = zip(*rows_of(con, query), strict=True)
+        assert found == (1, 1, 1, 1, 2, 2, 2, 0, 0, 0, 1, 0, None)
+        assert agreement[:-1] == pytest.approx([1] * 9 + [2 / 3, 2 / 3, 1])
+
+
 def test_sites_that_share_no_row_stay_apart(con):
     assert list(clusters(con, np.array([[0, 0, -1], [0, -1, -1], [-1, -1, 0]]))) == [1, 1, 2]
 
@@ -113,6 +128,7 @@ def test_row_weights_are_repeats(con):
         ("consensus('t', 'a, b', features => ['a', 'a', 'b'])", "features has 3 entries"),
         ("consensus('t', 'a, b', features => [['a'], ['zz']])", "features names 'zz'"),
         ("consensus('t', 'a, b', linkage => 'single')", "linkage has no effect"),
+        ("consensus('t', 'a, b', features => 'name')", "not a number, such as 'x'. Leave the column out, or"),
         ("consensus('t', 'ragged')", "lists of 2 and of 1 labels"),
         ("ensemble('t', 'a', k => [5, 2])", "k must be .*the least and the most; got"),
         ("ensemble('t', 'a', subset => 2)", "subset must be at most the 1 features"),
@@ -120,7 +136,7 @@ def test_row_weights_are_repeats(con):
     ],
 )
 def test_errors(con, call, message):
-    con.execute("CREATE TABLE t AS FROM (VALUES (1, 1, [1]), (2, 1, [1, 2])) v(a, b, ragged)")
+    con.execute("CREATE TABLE t AS FROM (VALUES (1, 1, [1], 'x'), (2, 1, [1, 2], 'y')) v(a, b, ragged, name)")
     with pytest.raises(duckdb.InvalidInputException, match=message):
         con.execute(f"FROM {call}").fetchall()
 
@@ -198,6 +214,18 @@ def test_close_arms_of_a_spiral_stay_apart(con):
     assert adjusted_rand_score(found.cluster, found.arm) > 0.99
     given_k = "SELECT max(list_max(labels)) FROM ensemble('t', 'x, y', 2, k => 30)"
     assert rows_of(con, given_k) == [(30,)]
+
+
+@pytest.mark.parametrize("options", ["runs => 5", "runs => 3, k => [2, 9]", "runs => 2, project => 1"])
+def test_each_group_gets_the_runs_that_it_would_alone(con, options):
+    con.execute(
+        "CREATE TABLE t AS SELECT range AS id, sin(id) AS x, nullif(cos(id * id), 1) AS y, "
+        "CASE WHEN id < 3 THEN id WHEN id < 90 THEN 3 + id % 4 ELSE 7 END AS g FROM range(600)"
+    )
+    together = rows_of(con, f"SELECT labels, g FROM ensemble('t', 'x, y', {options}, partition_by => 'g')")
+    for group in range(8):
+        query = f"WITH u AS (FROM t WHERE g = {group}) SELECT labels, g FROM ensemble('u', 'x, y', {options})"
+        assert [row for row in together if row[1] == group] == rows_of(con, query)
 
 
 def test_ensemble_of_few_rows(con):

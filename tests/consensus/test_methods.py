@@ -162,9 +162,7 @@ def test_dense_matrices_give_what_sparse_ones_do(method):
     votes = votes_of(planted(60, 9, 4, noise=0.4, missing=0.1)[1])
     votes = replace(votes, column_weights=UNEVEN[:9])
     assert votes.is_small
-    dense, sparse = (
-        combine(each, method.replace("ipc", "ipvc"), 4) for each in (votes, replace(votes, is_small=False))
-    )
+    dense, sparse = (combine(each, method, 4) for each in (votes, replace(votes, is_small=False)))
     assert adjusted_rand_score(dense, sparse) == 1
 
 

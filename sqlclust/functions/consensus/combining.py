@@ -2,23 +2,37 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from sqlclust.features.labels import largest_first
 from sqlclust.features.points import prepare_points
 from sqlclust.features.space import Measure
-from sqlclust.features.table import Table
+from sqlclust.features.table import Table, without_gaps
 from sqlclust.functions.arguments import Arguments
 from sqlclust.functions.common import CLUSTER, MAXCLUST, PARTITION_BY, ROW_WEIGHTS, SCALE, SEED, SOURCE
-from sqlclust.functions.consensus.inputs import LABEL_COLS, Ballots, read_ballots, read_labels
-from sqlclust.functions.declaration import Function, Output, Parameter, Result
-from sqlclust.functions.kinds import Choice, ColumnList, Weights
+from sqlclust.functions.consensus.inputs import (
+    LABEL_COLS,
+    Ballots,
+    find_label,
+    given_weights,
+    read_ballots,
+    read_labels,
+)
+from sqlclust.functions.declaration import Function, Output, Parameter, Result, all_null
+from sqlclust.functions.kinds import Choice, ColumnList, Integer, Weights
 from sqlclust.methods.hierarchy.tree import LINKAGES
-from sqlclust.runtime.arrays import Array, Floats
+from sqlclust.runtime.arrays import Array, Floats, Ints
 from sqlclust.runtime.errors import SqlclustError
 
+if TYPE_CHECKING:
+    from sqlclust.methods.consensus.votes import Votes
+
+COLUMNS = (
+    CLUSTER,
+    Output("agreement", "DOUBLE", "Of the clusterings that label the row, the share that back its cluster."),
+)
 RANDOMISED = ("blend", "lwgp", "hbgf", "mcla", "ivc", "weighted_ivc", "ipvc", "ipc", "qmi", "mixture")
 EXACT = ("voting", "voting_merging", "furthest", "agglomerative", "local_search", "eac", "lwea", "hac")
 
@@ -50,21 +64,56 @@ def check_consensus(args: Arguments) -> None:
 
 
 def run_consensus(table: Table, args: Arguments) -> Result:
-    from sqlclust.methods.consensus.combine import combine
-    from sqlclust.methods.consensus.support import agreement
+    if args.noise is None:
+        return _combined(table, args, read_labels(table, args.cols))
+    clusterings, said_noise = read_labels(table, args.cols), find_label(table, args.cols, args.noise)
+    cast, for_noise = np.zeros((2, table.size))
+    weights = given_weights(args, len(clusterings)) if clusterings else np.zeros(0)
+    for weight, labels, said in zip(weights, clusterings, said_noise, strict=True):
+        cast += weight * (labels >= 0)
+        for_noise += weight * said
+    share = for_noise / np.where(cast > 0, cast, 1)
+    is_noise = share > 0.5
+    if args.row_weights:
+        is_noise &= table.numbers(args.row_weights) > 0
+    clusterings = [
+        without_gaps(np.where(said | is_noise, -1, labels)).astype(np.int32)
+        for labels, said in zip(clusterings, said_noise, strict=True)
+    ]
+    result = _combined(table, args, clusterings)
+    return {
+        "cluster": np.where(is_noise, 0, result["cluster"]),
+        "agreement": np.where(is_noise, share, result["agreement"] * (1 - share)),
+    }
+
+
+def weighed(votes: "Votes", args: Arguments) -> "Votes":
+    """By the clusterings' agreement with each other, where the call asks for that."""
     from sqlclust.methods.consensus.weighting import agreement_weights
 
-    clusterings = read_labels(table, args.cols)
+    if args.weights == "agreement" or (args.weights is None and args.method == "weighted_ivc"):
+        return replace(votes, column_weights=agreement_weights(votes))
+    return votes
+
+
+def combined_labels(votes: "Votes", args: Arguments) -> Ints:
+    from sqlclust.methods.consensus.combine import combine
+
+    k = None if args.maxclust == "auto" else args.maxclust
+    return combine(votes, args.method, k, args.seed, LINKAGES.index(args.linkage))
+
+
+def _combined(table: Table, args: Arguments, clusterings: list[Array]) -> Result:
+    from sqlclust.methods.consensus.support import agreement
+
     if (ballots := read_ballots(table, args, clusterings)) is None:
-        return {"cluster": np.full(table.size, -1), "agreement": np.full(table.size, np.nan)}
-    votes = ballots.votes
+        return all_null(COLUMNS, table.size)
     if args.features:
-        votes = replace(votes, column_weights=_separation_weights(table, args, clusterings, ballots))
-    elif args.weights == "agreement" or (args.weights is None and args.method == "weighted_ivc"):
-        votes = replace(votes, column_weights=agreement_weights(votes))
-    del clusterings
-    method, k = args.method.replace("ipc", "ipvc"), None if args.maxclust == "auto" else args.maxclust
-    labels = combine(votes, method, k, args.seed, LINKAGES.index(args.linkage))
+        votes = replace(ballots.votes, column_weights=_separation_weights(table, args, clusterings, ballots))
+    else:
+        votes = weighed(ballots.votes, args)
+    clusterings.clear()  # they take as much memory as the votes
+    labels = combined_labels(votes, args)
     return {
         "cluster": np.append(largest_first(labels + 1, votes.weights), -1)[ballots.point_of_row],
         "agreement": np.append(agreement(votes, labels), np.nan)[ballots.point_of_row],
@@ -118,18 +167,17 @@ FUNCTIONS = (
             Parameter("features", ColumnLists(), "The columns that each clustering saw."),
             replace(SCALE, name="feature_scale", text="How `features` were put on one scale."),
             Parameter("linkage", Choice("average", "single"), "The linkage of `eac`.", "average"),
+            Parameter(
+                "noise",
+                Integer(-1),
+                "The label that means noise: 0 from `dbscan` and its kin, -1 from scikit-learn. A row is "
+                "noise if most of its labels say so. Without it, every label names a cluster.",
+            ),
             SEED,
             ROW_WEIGHTS,
             PARTITION_BY,
         ),
-        columns=(
-            CLUSTER,
-            Output(
-                "agreement",
-                "DOUBLE",
-                "Of the clusterings that label the row, the share that back its cluster.",
-            ),
-        ),
+        columns=COLUMNS,
         example="WITH runs(id, a, b, c) AS (VALUES (1, 1, 'x', 7), (2, 1, 'x', 7), (3, 1, 'y', 7),\n"
         "                                  (4, 2, 'y', 8), (5, 2, 'y', NULL), (6, 2, 'y', 8))\n"
         "SELECT id, cluster, round(agreement, 2) AS agreement FROM consensus('runs', 'a, b, c')",

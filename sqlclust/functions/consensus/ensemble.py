@@ -51,9 +51,13 @@ def run_ensemble(table: Table, args: Arguments) -> Result:
             f"subset must be at most the {points.coords.shape[1]} features; got {args.subset}."
         )
     variation = Variation(args.method, args.sample, args.subset, args.project)
-    runs = ensemble(points.coords, points.weights, args.runs, args.k, variation, args.seed)
-    numbered = map_parallel(lambda labels: largest_first(labels + 1, points.weights).astype(np.int32), runs)
-    return {"labels": points.per_row(np.column_stack(numbered))}
+    runs = ensemble(points.coords, points.weights, points.offsets, args.runs, args.k, variation, args.seed)
+
+    def renumber(run: int) -> None:
+        runs[run] = largest_first(runs[run] + 1, points.weights, points.offsets)
+
+    map_parallel(renumber, range(args.runs))
+    return {"labels": points.per_row(runs.T)}
 
 
 FUNCTIONS = (
@@ -107,6 +111,7 @@ FUNCTIONS = (
         "FROM consensus('runs', 'labels', maxclust => 3) GROUP BY ALL ORDER BY ALL",
         run=run_ensemble,
         check=check_ensemble,
+        takes_all_groups=True,
         warmup=("FROM ensemble('t', 'x, y', 2)",),
     ),
 )

@@ -10,13 +10,16 @@ from sqlclust.features.points import read_row_weights
 from sqlclust.features.table import Table, without_gaps
 from sqlclust.functions.arguments import Arguments
 from sqlclust.functions.common import COLS
-from sqlclust.runtime.arrays import Array, Floats, Ints
+from sqlclust.methods.segments import number_across
+from sqlclust.runtime.arrays import Array, Bools, Floats, Ints
 from sqlclust.runtime.errors import SqlclustError
 from sqlclust.runtime.memory import require_memory
-from sqlclust.runtime.parallel import map_parallel
+from sqlclust.runtime.parallel import map_parallel, run_blocks
 
 if TYPE_CHECKING:
     from sqlclust.methods.consensus.votes import Votes
+
+_LABELS_AT_ONCE = 1 << 16
 
 LABEL_COLS = replace(COLS, text="Label columns of any type, or a list column of labels. NULL abstains.")
 
@@ -32,6 +35,19 @@ def read_labels(table: Table, names: list[str]) -> list[Array]:
     """One array for each clustering: labels from 0 without gaps, and -1 for NULL."""
     parts = map_parallel(lambda name: _clusterings(table, name), names)
     return [labels for part in parts for labels in part]
+
+
+def find_label(table: Table, names: list[str], label: int) -> list[Bools]:
+    """For each clustering, the rows that have this number."""
+    found = []
+    for name in names:
+        if table.columns[name].is_list:
+            starts, present, width = _lists(table, name)
+            numbers = table.columns[name].elements[0].numbers
+            found += [present & (numbers.take(starts + at, mode="clip") == label) for at in range(width)]
+        else:
+            found.append(table.numbers(name) == label)
+    return found
 
 
 def given_weights(args: Arguments, clusterings: int) -> Floats:
@@ -77,10 +93,26 @@ def read_ballots(table: Table, args: Arguments, clusterings: list[Array]) -> Bal
 
 
 def _clusterings(table: Table, name: str) -> list[Array]:
-    column = table.columns[name]
-    if not column.is_list:
+    if not table.columns[name].is_list:
         return [table.codes(name).astype(np.int32)]
-    elements, offsets = column.elements
+    starts, present, width = _lists(table, name)
+    codes = table.columns[name].elements[0].categories[0]
+
+    def clusterings(first: int, stop: int) -> Array:
+        # Each clustering starts with a made-up NULL, so that NULL always has its first number.
+        labels = np.zeros((stop - first, 1 + table.size), np.int64)
+        labels[:, 1:] = (codes.take(starts + np.arange(first, stop)[:, None], mode="clip") + 1) * present
+        numbers, firsts = number_across(labels.ravel(), np.arange(0, labels.size + 1, 1 + table.size))
+        return (numbers.reshape(labels.shape)[:, 1:] - firsts[:-1, None] - 1).astype(np.int32)
+
+    blocks = run_blocks(clusterings, width, 1 + _LABELS_AT_ONCE // (1 + table.size))
+    return [labels for block in blocks for labels in block]
+
+
+def _lists(table: Table, name: str) -> tuple[Ints, Bools, int]:
+    """Where each row's list starts among the column's elements, whether it has one, and their one length."""
+    column = table.columns[name]
+    offsets = column.elements[1]
     starts = table.pick(offsets[:-1])
     ends = offsets[1:] if table.rows is None else offsets[table.rows + 1]
     lengths = (ends - starts) * ~table.pick(column.nulls)
@@ -91,14 +123,7 @@ def _clusterings(table: Table, name: str) -> list[Array]:
             "put NULL where a clustering lacks the row."
         )
     require_memory(48 * table.size * width, f"reading {width:,} labels of {table.size:,} rows", "Use fewer.")
-    codes, absent = elements.categories[0], lengths == 0
-
-    def clustering(place: int) -> Array:
-        labels = codes.take(starts + place, mode="clip")
-        labels[absent] = -1
-        return without_gaps(labels).astype(np.int32)
-
-    return map_parallel(clustering, range(width))
+    return starts, lengths > 0, width
 
 
 def _packed(clusterings: list[Array]) -> Ints:

@@ -5,7 +5,6 @@ for more than a sweeping one.
 """
 
 from functools import partial
-from itertools import combinations
 
 import numpy as np
 
@@ -17,7 +16,7 @@ from sqlclust.methods.consensus.votes import Votes, consecutive, shares
 from sqlclust.methods.consensus.weighting import reliability
 from sqlclust.methods.flat.kmeans import kmeans
 from sqlclust.methods.hierarchy.cut import cut_forest
-from sqlclust.methods.quality.agreement import contingency, normalized_mutual_information
+from sqlclust.methods.quality.agreement import Agreement, contingency
 from sqlclust.runtime.arrays import Floats, Ints
 from sqlclust.runtime.memory import require_memory
 
@@ -38,7 +37,7 @@ def blend(votes: Votes, k: int, seed: int) -> Ints:
     fine = strengths * np.where(counts >= np.median(counts), 1, 1e-9)[votes.column_of]
     cuts = _candidates(sample, k, seed, strengths, bipartite_spectrum(votes, strengths, 3 * k))
     cuts.append(_cut_past_strays(sample, k, fine))
-    chosen = _best_supported(cuts, sample.weights)
+    chosen = _best_supported(np.array(cuts), k, sample.weights)
 
     tables = np.array([sample.counts(cut, k) for cut in cuts])
     leaks = _leaks(sample, fine, tables) + _leaks(sample, strengths, tables)
@@ -77,11 +76,13 @@ def _cut_past_strays(votes: Votes, k: int, strengths: Floats) -> Ints:
     return np.where(labels < 0, votes.best(strengths[:, None] * votes.counts(labels, k))[0], labels)
 
 
-def _best_supported(cuts: list[Ints], weights: Floats) -> int:
-    support = np.zeros(len(cuts))
-    for one, other in combinations(range(len(cuts)), 2):
-        support[[one, other]] += normalized_mutual_information(contingency(cuts[one], cuts[other], weights))
-    return int(support.round(9).argmax())
+def _best_supported(cuts: Ints, k: int, weights: Floats) -> int:
+    """The cut with the highest sum of NMI with the others."""
+    pairs = len(cuts) ** 2
+    one, other = (cuts[side] + k * np.arange(pairs)[:, None] for side in np.divmod(range(pairs), len(cuts)))
+    table = contingency(one.ravel(), other.ravel(), np.tile(weights, pairs))
+    scores = Agreement(table, table.a // k, pairs).normalized_mutual_information()
+    return int(scores.reshape(len(cuts), -1).sum(axis=1).round(9).argmax())
 
 
 def _within_and_volume(votes: Votes, strengths: Floats, counts: Floats) -> tuple[Floats, Floats]:

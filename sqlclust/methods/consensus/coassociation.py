@@ -9,7 +9,6 @@ from sqlclust.geometry.formulas import COASSOCIATION
 from sqlclust.geometry.metric import GOWER, HAMMING, Metric
 from sqlclust.methods.consensus.votes import Votes
 from sqlclust.methods.hierarchy.build import SMALL_GROUP
-from sqlclust.methods.hierarchy.tree import SINGLE
 from sqlclust.runtime.arrays import Floats, Ints
 
 
@@ -42,17 +41,9 @@ def nearest_rows(placed: Placed, count: int) -> tuple[Ints, Floats]:
         others = apart.argsort(axis=1, kind="stable")[:, :count]
         return others, np.take_along_axis(apart, others, axis=1)
 
-    from sqlclust.geometry.packed import packed_if_faster
-    from sqlclust.methods.hierarchy.wide.clusters import singletons
-    from sqlclust.methods.hierarchy.wide.search import search_all
-    from sqlclust.methods.hierarchy.wide.shortlists import empty_shortlists
-    from sqlclust.methods.hierarchy.wide.tiles import build_tiles
+    from sqlclust.methods.hierarchy.wide.search import nearest_points
 
-    coords, metric = packed_if_faster(coords, metric)
-    points, lists = singletons(coords, np.ones(len(coords)), SINGLE), empty_shortlists(len(coords), count)
-    search_all(
-        np.arange(len(coords)), build_tiles(points, metric), points, lists, metric, "finding neighbours"
-    )
+    lists = nearest_points(coords, metric, count)
     return lists.targets.astype(np.int64), lists.values
 
 

@@ -28,6 +28,7 @@ _WITH_K: dict[str, Callable[[Votes, int, int], Ints]] = {
         votes, k, seed, iterative.modal_labels, [relabelling.plurality(votes, k)]
     ),
     "ipvc": lambda votes, k, seed: iterative.iterate(votes, k, seed, iterative.label_shares),
+    "ipc": lambda votes, k, seed: iterative.iterate(votes, k, seed, iterative.label_shares),
     "qmi": lambda votes, k, seed: iterative.iterate(votes, k, seed, iterative.nearest_mean),
     "mixture": mixture,
     "voting": lambda votes, k, _: relabelling.plurality(votes, k),

@@ -13,9 +13,10 @@ from sqlclust.methods.hierarchy.build import build_tree
 from sqlclust.methods.hierarchy.cut import cut_forest
 from sqlclust.methods.hierarchy.tree import LINKAGES
 from sqlclust.methods.quality.totals import totals_by
+from sqlclust.methods.segments import stacks
 from sqlclust.runtime.arrays import Array, Floats, Ints
 from sqlclust.runtime.blas import one_blas_thread
-from sqlclust.runtime.parallel import map_parallel
+from sqlclust.runtime.parallel import map_groups, map_parallel
 
 _MOST_CLUSTERS = 400
 _TOLERANCE = 1e-2  # runs should differ, so polishing each would be wasted
@@ -33,20 +34,41 @@ class Variation:
 
 @one_blas_thread()
 def ensemble(
-    coords: Floats, weights: Floats, count: int, k: tuple[int, int] | None, variation: Variation, seed: int
-) -> list[Array]:
-    """Each run's labels, from 0. `k` is the least and the most clusters of a run."""
-    generator, *generators = np.random.default_rng(seed).spawn(count + 1)
-    counts = _cluster_counts(*(k or _usual_range(len(coords))), count, generator)
+    coords: Floats,
+    weights: Floats,
+    offsets: Ints,
+    runs: int,
+    k: tuple[int, int] | None,
+    variation: Variation,
+    seed: int,
+) -> Array:
+    """Runs by points: labels from 0, for each group as it would get them alone.
 
-    def run(index: int) -> Array:
-        return _one_run(coords, weights, counts[index], variation, generators[index]).astype(np.int32)
+    `k` is the least and the most clusters of a run.
+    """
+    labels, is_plain = np.empty((runs, len(coords)), np.int32), variation == Variation()
 
-    runs = map_parallel(run, range(count), "runs")
-    may_be_shapes = len(coords) >= gaps.LEAST_POINTS and coords.shape[1] <= gaps.MOST_FEATURES
-    return (
-        gaps.following_shapes(coords, runs) if may_be_shapes and not k and variation == Variation() else runs
-    )
+    def fill(columns: Ints) -> None:
+        """For groups of one size, which draw the same numbers. Each is a column of points."""
+        size, points = len(columns), columns.T.ravel()
+        own = (coords, weights) if len(points) == len(coords) else (coords[points], weights[points])
+        generator, *generators = np.random.default_rng(seed).spawn(runs + 1)
+        counts = _cluster_counts(*(k or _usual_range(size)), runs, generator)
+
+        def run(index: int) -> Array:
+            return _one_run(*own, size, counts[index], variation, generators[index]).astype(np.int32)
+
+        found = map_parallel(run, range(runs), "runs")
+        if is_plain and not k and size >= gaps.LEAST_POINTS and coords.shape[1] <= gaps.MOST_FEATURES:
+            found = gaps.following_shapes(own[0], found)
+        labels[:, points] = found
+
+    batches = []
+    for _, points in stacks(offsets[:-1], np.diff(offsets)):
+        go_together = is_plain and points.shape[1] < gaps.LEAST_POINTS
+        batches += [points.T] if go_together else list(points[:, :, None])
+    map_groups(fill, batches, len(batches))
+    return labels
 
 
 def _usual_range(points: int) -> tuple[int, int]:
@@ -62,10 +84,12 @@ def _cluster_counts(least: int, most: int, runs: int, generator: np.random.Gener
 
 
 def _one_run(
-    coords: Floats, weights: Floats, k: int, variation: Variation, generator: np.random.Generator
+    coords: Floats, weights: Floats, size: int, k: int, variation: Variation, generator: np.random.Generator
 ) -> Ints:
-    """A label of 0 or more for every point, sampled or not."""
+    """A label of 0 or more for every point, sampled or not. Plain k-means may get many groups of `size`."""
     seed = int(generator.integers(2**32))
+    if size < len(coords):
+        return _quick_kmeans(coords, weights, k, seed, np.arange(0, len(coords) + 1, size)).labels
     if variation.subset:
         coords = coords.take(np.sort(generator.permutation(coords.shape[1])[: variation.subset]), axis=1)
     if variation.project:
@@ -94,5 +118,5 @@ def _clustered(coords: Floats, weights: Floats, k: int, method: str, seed: int) 
     return cut_forest(tree, weights, np.array([0, len(weights)]), maxclust=k)[point]
 
 
-def _quick_kmeans(coords: Floats, weights: Floats, k: int, seed: int) -> KMeans:
-    return kmeans(coords, weights, k, seed, starts=1, relocate=False, tolerance=_TOLERANCE)
+def _quick_kmeans(coords: Floats, weights: Floats, k: int, seed: int, offsets: Ints | None = None) -> KMeans:
+    return kmeans(coords, weights, k, seed, starts=1, relocate=False, tolerance=_TOLERANCE, offsets=offsets)

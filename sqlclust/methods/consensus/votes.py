@@ -119,9 +119,11 @@ class Votes:
 
     def gram(self, row_weights: Floats) -> Matrix:
         """H' diag(row_weights) H."""
-        counts = np.diff(self.offsets)
-        cells = np.minimum(counts * counts[:, None], len(self)).sum()
-        require_memory(64 * cells, f"comparing {self.clusters:,} labels with each other", _FEWER_LABELS)
+        if not self.is_small:
+            counts, repeats = np.unique(np.diff(self.offsets), return_counts=True)
+            cells = repeats @ np.minimum(counts * counts[:, None], len(self)) @ repeats
+            what = f"comparing {self.clusters:,} labels with each other"
+            require_memory(64 * cells, what, f"{_FEWER_LABELS} Or combine fewer clusterings.")
         return self.summed(lambda rows: weighted_gram(self.one_hot(rows), row_weights[rows]))
 
     def counts(self, labels: Ints, k: int) -> Floats:

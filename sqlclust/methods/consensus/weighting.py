@@ -6,10 +6,9 @@ import numpy as np
 
 from sqlclust.methods.consensus.matrices import cells_of
 from sqlclust.methods.consensus.votes import Votes, shares
-from sqlclust.methods.quality.agreement import Contingency, normalized_mutual_information
+from sqlclust.methods.quality.agreement import Agreement, Contingency
 from sqlclust.methods.quality.totals import totals_by
 from sqlclust.runtime.arrays import Floats
-from sqlclust.runtime.job import checkpoint
 
 _THETA = 0.4
 _LEAST_WEIGHT = 1e-6  # a rule silences no clustering, since some row may have no other label
@@ -27,22 +26,17 @@ def reliability(votes: Votes) -> Floats:
 
 def mutual_agreement(votes: Votes) -> Floats:
     """Each clustering's mean NMI with the others, on the rows that both label."""
-    cells = cells_of(votes.overlaps)
-    first, second = votes.column_of[cells.row], votes.column_of[cells.column]
-    pair = first * votes.columns + second
-    order = np.flatnonzero(first < second)
-    order = order[np.argsort(pair[order], kind="stable")]
-    totals, rows = np.zeros((2, votes.columns))
-    for table in np.split(order, np.flatnonzero(np.diff(pair[order])) + 1) if len(order) else ():
-        checkpoint()
-        both, counts = [first[table[0]], second[table[0]]], cells.value[table]
-        a, b = cells.row[table] - votes.offsets[both[0]], cells.column[table] - votes.offsets[both[1]]
-        score = normalized_mutual_information(
-            Contingency(a, b, counts, totals_by(a, counts), totals_by(b, counts))
-        )
-        totals[both] += score * counts.sum()
-        rows[both] += counts.sum()
-    return shares(totals, rows)
+    one, other, counts = cells_of(votes.overlaps)
+    once = votes.column_of[one] < votes.column_of[other]
+    one, other, counts = one[once].astype(np.int64), other[once].astype(np.int64), counts[once]
+    # Each pair of clusterings has a table, and labels, of its own.
+    first, second, count = votes.column_of[one], votes.column_of[other], votes.columns
+    a, b = one * count + second, other * count + first
+    cells = Contingency(a, b, counts, totals_by(a, counts), totals_by(b, counts))
+    pairs = Agreement(cells, first * count + second, count * count)
+    rows = pairs.rows.reshape(count, count)
+    totals = rows * np.nan_to_num(pairs.normalized_mutual_information()).reshape(count, count)
+    return shares((totals + totals.T).sum(axis=1), (rows + rows.T).sum(axis=1))
 
 
 def agreement_weights(votes: Votes) -> Floats:
