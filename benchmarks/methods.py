@@ -38,11 +38,44 @@ def hdbscan_wide() -> None:
     compare("hdbscan(min_size => 5), 200,000 x 16", ours)
 
 
-def silhouette(columns: int, k: int) -> None:
-    data = blobs(30_000, columns)
+def silhouette(columns: int, k: int, rows: int = 30_000) -> None:
+    data = blobs(rows, columns)
     labels = cluster.KMeans(k, random_state=0).fit_predict(data) + 1
     peer = partial(metrics.silhouette_samples, labels=labels)
     race(data, "silhouette('t', '*')", f"scikit-learn, {k} clusters", peer, labels)
+
+
+def groups() -> None:
+    """Rows fall into the groups at random, so their sizes vary."""
+    for count in (10_000, 1_000):
+        connection = connect_with(blobs(100_000, 2, groups=3))
+        connection.execute(f"""CREATE TABLE u AS SELECT *, hash(rowid) % {count} AS g, 'abc'[1 + rowid % 3] AS tag,
+            1 + (c0 > 0)::INT + (c1 > -9)::INT AS cluster, 1 + hash(c0) % 4 AS other FROM t""")
+        for call in (
+            "silhouette('u', 'c0, c1'",
+            "cluster_quality('u', 'c0, c1'",
+            "compare_clusters('u', 'cluster', 'other'",
+            "describe_clusters('u', 'c0, c1, tag'",
+            "align_clusters('u', 'cluster', 'other'",
+            "choose_k('u', 'c0, c1', max_k => 5",
+            "assign_clusters('u', 'c0, c1', 'u'",
+            "cluster_rules('u', 'c0, c1, tag'",
+        ):
+            ours = sql_seconds(connection, f"{call}, partition_by => 'g')", 3, 2)
+            compare(f"{call.partition('(')[0]}, 100,000 rows in {count:,} groups", ours)
+
+
+def many_labels() -> None:
+    connection = connect_with(np.arange(1_000_000)[:, None])
+    connection.execute("""CREATE TABLE u AS SELECT hash(c0, 2) % 1000 + c0 // 50 * 1e3 AS x, 1 + c0 // 50 AS cluster,
+        1 + c0 // 5 AS today, 1 + hash(c0) % 200000 AS random, if(hash(c0, 1) % 10 < 7, today, random) AS alike
+        FROM t""")
+    for work, call in (
+        ("align_clusters, 200,000 labels, 70% of rows stay", "align_clusters('u', 'today', 'alike')"),
+        ("align_clusters, 200,000 unrelated labels", "align_clusters('u', 'today', 'random')"),
+        ("cluster_quality, 20,000 clusters", "cluster_quality('u', 'x')"),
+    ):
+        compare(f"{work}, 1,000,000 rows", sql_seconds(connection, call, 2, 3))
 
 
 def libraries() -> None:
@@ -82,7 +115,9 @@ def million() -> None:
 CASES = {
     "dbscan": lambda: [dbscan(200_000, 2, eps) for eps in (0.03, 0.1)] + [dbscan(200_000, 16, 3.0)],
     "hdbscan": lambda: [hdbscan(200_000, 2, size) for size in (5, 50)] + [hdbscan_wide()],
-    "silhouette": lambda: [silhouette(*case) for case in ((2, 20), (16, 2), (128, 2))],
+    "silhouette": lambda: [silhouette(*case) for case in ((2, 20), (16, 2), (128, 2), (8, 5, 1000))],
+    "groups": groups,
+    "labels": many_labels,
     "libraries": libraries,
     "million": million,
 }

@@ -77,4 +77,15 @@ def anomalies() -> None:
             compare(f"{function}, 100,000, {name}, 5 anomalies", times[1], "none", none, note)
 
 
-CASES = {"large": large, "anomalies": anomalies, "cities": cities, "others": others}
+def groups() -> None:
+    rows = np.column_stack([next(columns(100_000))[1], np.random.default_rng(1).random(100_000)])
+    for count in (10_000, 1_000):
+        connection = connect_with(rows)
+        connection.execute(f"""CREATE TABLE u AS
+            SELECT c0, floor(c1 * {count}) AS g, 1 + (c0 > 1000)::INT + (c0 > 8000)::INT AS cluster FROM t""")
+        for function in (*FUNCTIONS, "rank_quality", "rank_distances"):
+            ours = sql_seconds(connection, f"{function}('u', 'c0', partition_by => 'g')", 3, 2)
+            compare(f"{function}, 100,000 rows in {count:,} groups", ours)
+
+
+CASES = {"large": large, "anomalies": anomalies, "cities": cities, "others": others, "groups": groups}
