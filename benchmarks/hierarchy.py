@@ -35,14 +35,14 @@ def warmed(array):
     return connect_with(array)
 
 
-def fastcluster_seconds(array, method, with_matrix=True):
+def fastcluster_seconds(array, method, metric="euclidean", with_matrix=True):
     """The better of its entry points. The one without a matrix has four of the linkages."""
     import fastcluster
 
     entries = [fastcluster.linkage_vector] if method in LINKAGES[:4] else []
     if with_matrix or not entries:
         entries.append(fastcluster.linkage)
-    return min(seconds(partial(entry, array, method), 3, 1.5) for entry in entries)
+    return min(seconds(partial(entry, array, method, metric), 3, 1.5) for entry in entries)
 
 
 def small(columns):
@@ -57,18 +57,23 @@ def small(columns):
 
 def million():
     import genieclust
-    import quitefastmst
 
     array = blobs(1_000_000, 2)
     connection = warmed(array)
-    genie = seconds(lambda: genieclust.Genie(5, gini_threshold=1).fit_predict(array), 2, 10)
+    genie = seconds(lambda: genieclust.Genie(5, gini_threshold=1).fit_predict(array), 2, 5)
     for method in LINKAGES:
         ours = sql_seconds(connection, call(method), 3)
         whole = sql_seconds(connection, f"linkage('t', '*', '{method}')", 2)
         compare(f"{method}, 1,000,000 x 2", ours, "genieclust, single", genie, f"linkage: {whole:.2f} s")
-        if method == "single":
-            bare = seconds(lambda: quitefastmst.mst_euclid(array), 3)
-            compare("single, 1,000,000 x 2", ours, "quitefastmst, spanning tree only", bare)
+
+
+def spanning_tree():
+    import quitefastmst
+
+    array = blobs(1_000_000, 2)
+    ours = sql_seconds(warmed(array), call("single"))
+    bare = seconds(lambda: quitefastmst.mst_euclid(array), budget=5)
+    compare("single, 1,000,000 x 2", ours, "quitefastmst, spanning tree only", bare)
 
 
 def all_pairs():
@@ -125,12 +130,9 @@ def awkward_tables(rows):
     yield "uneven columns", plain * [1e6, 1e-3], ""
     yield "places", places(), ""
     yield "places, haversine", places(), ", metric => 'haversine'"
-    yield "diamonds", read("diamonds", "carat, depth_pct, table_pct, price, x, y, z"), ""
-    yield (
-        "diamonds, zscore",
-        read("diamonds", "carat, depth_pct, table_pct, price, x, y, z"),
-        ", scale => 'zscore'",
-    )
+    diamonds = read("diamonds", "carat, depth_pct, table_pct, price, x, y, z")
+    yield "diamonds", diamonds, ""
+    yield "diamonds, zscore", diamonds, ", scale => 'zscore'"
 
 
 def shapes():
@@ -169,7 +171,7 @@ def plot():
         (line,) = axes.plot(sizes, times, marker="o", markersize=3, label=method)
         compare(f"{method}, 1,000,000 x 2", times[-1])
         if method in ("ward", "average"):
-            theirs = [fastcluster_seconds(blobs(rows, 2), method, False) for rows in peer_sizes]
+            theirs = [fastcluster_seconds(blobs(rows, 2), method, with_matrix=False) for rows in peer_sizes]
             axes.plot(peer_sizes, theirs, "--", color=line.get_color(), label=f"{method}, fastcluster")
     axes.grid(alpha=0.3)
     figure.legend(loc="outside right center", frameon=False)
@@ -181,6 +183,7 @@ CASES = {
     "two_columns": partial(small, 2),
     "three_columns": partial(small, 3),
     "million": million,
+    "spanning_tree": spanning_tree,
     "all_pairs": all_pairs,
     "growth": growth,
     "shapes": shapes,

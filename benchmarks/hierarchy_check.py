@@ -8,6 +8,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from benchmarks.harness import blobs, compare, connect_with
+from benchmarks.hierarchy import LINKAGES
 
 ROWS = 1_000_000
 TOLERANCE = 1e-9
@@ -121,7 +122,4 @@ def check(method):
     compare(f"checking {method}", time.perf_counter() - began, note=f"{what}: off by at most {error:.0e}")
 
 
-CASES = {
-    method: partial(check, method)
-    for method in ("single", "ward", "centroid", "median", "complete", "average", "weighted")
-}
+CASES = {method: partial(check, method) for method in LINKAGES}

@@ -3,16 +3,13 @@
 import time
 from functools import partial
 
-import fastcluster
 import numpy as np
 import pandas as pd
 import pyarrow.parquet as pq
 from scipy.cluster.hierarchy import fcluster, linkage
 
 from benchmarks.harness import blobs, compare, connect_with, peak_megabytes, seconds, shared_file, sql_seconds
-
-LINKAGES = ("single", "complete", "average", "weighted", "ward", "centroid", "median")
-WITHOUT_A_MATRIX = ("single", "ward", "centroid", "median")
+from benchmarks.hierarchy import LINKAGES, fastcluster_seconds
 
 
 def shared_columns(name: str, columns: list[str] | None = None) -> np.ndarray:
@@ -27,12 +24,10 @@ def call(method: str, options: str = "") -> str:
 def beside_fastcluster(
     name: str, array: np.ndarray, methods: tuple[str, ...] = LINKAGES, metric: str = "euclidean"
 ) -> None:
-    """Against the better of fastcluster's two entry points."""
     connection = connect_with(array)
     for method in methods:
         ours = sql_seconds(connection, call(method, f", metric => '{metric}'"), repeats=3, budget=60)
-        entries = [fastcluster.linkage, fastcluster.linkage_vector][: 1 + (method in WITHOUT_A_MATRIX)]
-        theirs = min(seconds(partial(entry, array, method, metric), repeats=1) for entry in entries)
+        theirs = fastcluster_seconds(array, method, metric)
         compare(f"{name}, {method}" + f", {metric}" * (metric != "euclidean"), ours, "fastcluster", theirs)
 
 

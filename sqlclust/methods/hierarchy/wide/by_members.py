@@ -29,7 +29,8 @@ from sqlclust.methods.hierarchy.wide.merging import (
     start_progress,
 )
 from sqlclust.methods.hierarchy.wide.search import nearest_points
-from sqlclust.methods.hierarchy.wide.shortlists import Shortlists
+from sqlclust.methods.hierarchy.wide.shortlists import Shortlists, empty_shortlists
+from sqlclust.runtime.arrays import Floats
 from sqlclust.runtime.job import checkpoint, current_job
 from sqlclust.runtime.parallel import thread_count
 
@@ -52,9 +53,7 @@ def _remembered(n: int) -> int:
 
 def tree_by_members(clusters: Clusters, metric: Metric) -> Tree:
     n = len(clusters.counts)
-    lists = nearest_points(clusters.coords, metric, min(_ROOM, n - 1))
-    keys_to_distances(lists.values, metric)
-    keys_to_distances(lists.floors, metric)
+    lists = _first_shortlists(clusters.coords, metric) if n > MATRIX_CLUSTERS else empty_shortlists(n, 1)
     progress, members = start_progress(n), start_members(clusters.coords, metric, _remembered(n))
     merged = matrix_due = 0
     while n - merged > MATRIX_CLUSTERS:
@@ -74,6 +73,13 @@ def tree_by_members(clusters: Clusters, metric: Metric) -> Tree:
         members = members._replace(memory=np.empty((0, 0)))  # makes room
         _merge_on_a_matrix(progress, clusters, lists, members)
     return tree_from_edges(progress.kept, progress.gone, progress.heights)
+
+
+def _first_shortlists(coords: Floats, metric: Metric) -> Shortlists:
+    lists = nearest_points(coords, metric, _ROOM)
+    keys_to_distances(lists.values, metric)
+    keys_to_distances(lists.floors, metric)
+    return lists
 
 
 def _merge_on_a_matrix(progress: Progress, clusters: Clusters, lists: Shortlists, members: Members) -> int:
