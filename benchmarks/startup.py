@@ -7,7 +7,9 @@ import sys
 import time
 from tempfile import TemporaryDirectory
 
+import sqlclust
 from benchmarks.harness import compare, seconds
+from benchmarks.server import WIDE_CALL, store_wide
 
 _ROWS = "WITH t AS (SELECT random() AS x, random() AS y FROM range({}))"
 
@@ -18,7 +20,9 @@ def _query(rows, method="ward"):
 
 def _process(*arguments, **environment):
     command = [sys.executable, *arguments]
-    return lambda: subprocess.run(command, check=True, capture_output=True, env=os.environ | environment)
+    # With Python's bytecode kept, as it is for users.
+    environment = os.environ | {"PYTHONDONTWRITEBYTECODE": ""} | environment
+    return lambda: subprocess.run(command, check=True, capture_output=True, env=environment)
 
 
 def _python(query, **environment):
@@ -34,6 +38,20 @@ def small():
         ]:
             peer = "importing DuckDB and SciPy"
             compare(f"150 rows in a new process, nothing compiled, {work}", seconds(run, 7, 9), peer, imports)
+
+
+def exporting():
+    with TemporaryDirectory() as folder:
+        path, csv = f"{folder}/wide.duckdb", f"{folder}/out.csv"
+        with sqlclust.connect(path) as connection:
+            store_wide(connection.execute("SET enable_progress_bar = false"))
+        copy = f"import duckdb; duckdb.connect({path!r}).execute({f'COPY t TO {csv!r}'!r}).fetchall()"
+        stored, clustered = (
+            seconds(_process("-m", "sqlclust", "sql", "-d", path, query, "-o", csv), 3, 7)
+            for query in ("FROM t", WIDE_CALL)
+        )
+        peer, note = seconds(_process("-c", copy), 3, 7), f"clustered on the way: {clustered:.2f} s"
+        compare("100,000 x 48 with 2 KB of text into CSV, in a new process", stored, "DuckDB", peer, note)
 
 
 def compiling():
@@ -57,4 +75,4 @@ def interrupting():
     compare("Ctrl-C to exit, the slowest of four moments", max(waits))
 
 
-CASES = {"small": small, "compiling": compiling, "interrupting": interrupting}
+CASES = {"small": small, "exporting": exporting, "compiling": compiling, "interrupting": interrupting}

@@ -1,5 +1,6 @@
 """The command line. A module in `commands` joins it by defining `add_to(app)`."""
 
+import gc
 from importlib import import_module
 from pkgutil import iter_modules
 
@@ -33,3 +34,5 @@ def main() -> None:
         if stop.code != INTERRUPTED:
             raise
         leave_interrupted()
+    finally:
+        gc.freeze()  # or Python spends up to 0.3 s at exit on freeing Numba's objects

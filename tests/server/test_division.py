@@ -91,3 +91,8 @@ def test_division_in_writes(client):
     client.execute("CREATE TEMP TABLE halved (x INTEGER DEFAULT (8) / 2 CHECK (x / 2 < 9), y AS (x / 2))")
     client.execute("INSERT INTO halved VALUES (15); UPDATE halved SET x = x / 2")
     assert client.execute("SELECT x, y FROM halved").fetchone() == (7, 3)
+
+
+def test_a_table_can_have_a_functions_name(client):
+    client.execute("CREATE TEMP TABLE sum (x INTEGER); INSERT INTO sum (x) VALUES (7 / 2)")
+    assert client.execute("WITH round (y) AS (FROM sum) SELECT y / 2 FROM round").fetchone() == (1,)

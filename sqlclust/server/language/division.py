@@ -12,6 +12,7 @@ from sqlclust.server.language.tokens import Kind, Rule, Tokens, at, flattened, k
 
 _POWERS = ("^", "**")
 _SIGNS = ("-", "+")
+_BEFORE_A_NAME = (".", "as", "table", "view", "exists", "into", "with")
 _BIGINT_DIGITS = 19
 
 # replace_type(value, a, b) casts a value that has the type of a to the type of b, and evaluates neither.
@@ -100,12 +101,12 @@ def _retyped(form: str, tokens: Tokens, position: int) -> int | None:
 
 
 def _is_name(tokens: Tokens, position: int) -> bool:
-    """Of a column or an alias, however much it looks like a keyword."""
-    return tokens[position].kind is Kind.NAME or at(tokens, position - 1).key in (".", "as")
+    """Of a column, table or alias, however much it looks like a keyword."""
+    return tokens[position].kind is Kind.NAME or at(tokens, position - 1).key in _BEFORE_A_NAME
 
 
 def _is_call(tokens: Tokens, position: int) -> bool:
-    return at(tokens, position + 1).key == "(" and at(tokens, position - 1).key not in (".", "as")
+    return at(tokens, position + 1).key == "(" and at(tokens, position - 1).key not in _BEFORE_A_NAME
 
 
 _OPERAND_RULES: dict[str, Rule] = {
