@@ -49,8 +49,9 @@ def groups() -> None:
     """Rows fall into the groups at random, so their sizes vary."""
     for count in (10_000, 1_000):
         connection = connect_with(blobs(100_000, 2, groups=3))
-        connection.execute(f"""CREATE TABLE u AS SELECT *, hash(rowid) % {count} AS g, 'abc'[1 + rowid % 3] AS tag,
-            1 + (c0 > 0)::INT + (c1 > -9)::INT AS cluster, 1 + hash(c0) % 4 AS other FROM t""")
+        connection.execute(f"""CREATE TABLE u AS
+            SELECT *, hash(rowid) % {count} AS g, 'abc'[1 + rowid % 3] AS tag,
+                1 + (c0 > 0)::INT + (c1 > -9)::INT AS cluster, 1 + hash(c0) % 4 AS other FROM t""")
         for call in (
             "silhouette('u', 'c0, c1'",
             "cluster_quality('u', 'c0, c1'",
@@ -67,12 +68,12 @@ def groups() -> None:
 
 def many_labels() -> None:
     connection = connect_with(np.arange(1_000_000)[:, None])
-    connection.execute("""CREATE TABLE u AS SELECT hash(c0, 2) % 1000 + c0 // 50 * 1e3 AS x, 1 + c0 // 50 AS cluster,
-        1 + c0 // 5 AS today, 1 + hash(c0) % 200000 AS random, if(hash(c0, 1) % 10 < 7, today, random) AS alike
-        FROM t""")
+    connection.execute("""CREATE TABLE u AS
+        SELECT hash(c0, 2) % 1000 + c0 // 50 * 1e3 AS x, 1 + c0 // 50 AS cluster, 1 + c0 // 5 AS today,
+            1 + hash(c0) % 200000 AS unrelated, if(hash(c0, 1) % 10 < 7, today, unrelated) AS alike FROM t""")
     for work, call in (
         ("align_clusters, 200,000 labels, 70% of rows stay", "align_clusters('u', 'today', 'alike')"),
-        ("align_clusters, 200,000 unrelated labels", "align_clusters('u', 'today', 'random')"),
+        ("align_clusters, 200,000 unrelated labels", "align_clusters('u', 'today', 'unrelated')"),
         ("cluster_quality, 20,000 clusters", "cluster_quality('u', 'x')"),
     ):
         compare(f"{work}, 1,000,000 rows", sql_seconds(connection, call, 2, 3))

@@ -155,6 +155,7 @@ FUNCTIONS = (
         example=_IRIS + "SELECT clusters, n, round(silhouette, 3) AS silhouette, silhouette_estimated\n"
         "FROM cluster_quality('grouped', 'petal_length, petal_width')",
         run=run_cluster_quality,
+        warmup=("FROM cluster_quality('t', 'x, y', labels => 'label')",),
         takes_all_groups=True,
         shape=Shape.SUMMARY,
     ),

@@ -32,7 +32,6 @@ from sqlclust.methods.segments import ranges
 from sqlclust.runtime.arrays import Floats, Ints
 from sqlclust.runtime.errors import SqlclustError
 from sqlclust.runtime.memory import require_memory
-from sqlclust.runtime.parallel import map_parallel
 
 _BYTES_PER_DISTANCE = 300
 _LABEL = Output("cluster", "BIGINT", "The given label.", lookup=("labels",))
@@ -94,7 +93,7 @@ def run_rank_quality(table: Table, args: Arguments) -> Result:
 
 
 def run_rank_distances(table: Table, args: Arguments) -> Result:
-    from sqlclust.methods.rank.gates import nearest_approach, points_lost
+    from sqlclust.methods.rank.gates import map_windows, nearest_approach, points_lost
 
     usable, values, firsts, lasts, rows = _given_runs(table, args)
     curve, level = ranked_curve(values, args, usable.offsets), level_of(args)
@@ -115,7 +114,8 @@ def run_rank_distances(table: Table, args: Arguments) -> Result:
         place = (curve, firsts[runs[pair]], lasts[runs[pair]], ranks[pair])
         return nearest_approach(*place, level), points_lost(*place, level.delta)
 
-    deviation, points = np.array(map_parallel(measure, range(count), "measuring")).reshape(-1, 2).T
+    found = map_windows(measure, (lasts - firsts)[runs], "measuring")
+    deviation, points = np.array(found).reshape(-1, 2).T
     own_ranks, groups = usable.place(ranks)
     return groups | {
         "cluster": rows[runs],

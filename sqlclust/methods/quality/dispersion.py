@@ -7,8 +7,9 @@ import numpy as np
 from sqlclust.geometry.metric import EUCLIDEAN, plain_metric
 from sqlclust.methods.quality.spans import measure_spans
 from sqlclust.methods.quality.totals import totals_by
-from sqlclust.methods.segments import number_across, offsets_from, owners, ranges
+from sqlclust.methods.segments import number_across, owners
 from sqlclust.runtime.arrays import Floats, Ints
+from sqlclust.runtime.jit import kernel
 from sqlclust.runtime.job import checkpoint
 
 
@@ -65,13 +66,22 @@ def davies_bouldin_by_group(clusters: Dispersion) -> Floats:
     worst = np.empty(len(means))
 
     def compare(block: slice, apart: Floats) -> None:
-        apart[apart == 0] = np.inf
-        scatter = np.repeat(radii[block], rivals[block]) + radii[ranges(firsts[block], rivals[block])]
-        worst[block] = np.maximum.reduceat(scatter / apart, offsets_from(rivals[block])[:-1])
+        _find_worst(apart, radii[block], firsts[block], rivals[block], radii, worst[block])
 
     metric = plain_metric(EUCLIDEAN, means.shape[1])
     measure_spans(compare, means, firsts, rivals, means, None, metric)
     return clusters.by_group(worst) / np.where(counts > 1, counts, np.nan)
+
+
+@kernel
+def _find_worst(apart: Floats, own: Floats, firsts: Ints, rivals: Ints, radii: Floats, worst: Floats) -> None:
+    """Each cluster's greatest ratio of two radii to the distance of their means."""
+    start = 0
+    for cluster in range(len(own)):
+        first, count = firsts[cluster], rivals[cluster]
+        distances, start = apart[start : start + count], start + count
+        scatter = own[cluster] + radii[first : first + count]
+        worst[cluster] = (scatter / np.where(distances > 0, distances, np.inf)).max()
 
 
 def davies_bouldin(clusters: Dispersion) -> float:

@@ -4,8 +4,9 @@ A point's gate is the stretch within delta of it. A gate that must not be missed
 """
 
 import heapq
+from collections.abc import Callable
 from itertools import count
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -16,10 +17,13 @@ from sqlclust.runtime.jit import kernel
 from sqlclust.runtime.job import checkpoint
 from sqlclust.runtime.parallel import map_parallel
 
+R = TypeVar("R")
+
 # Up to this many gates, looking at every vertex is quicker than narrowing the search.
 _FEW = 40
 _PAIRS_AT_ONCE = 1 << 15
 _STEPS_PER_GATE = 1000
+_WORTH_A_THREAD = 5000  # points
 
 
 class Gates(NamedTuple):
@@ -122,15 +126,27 @@ def points_from(curve: Curve, which: slice | Array, origin: int | Array) -> Curv
     return Curve(curve.u[which] - curve.u[origin], curve.y[which] - curve.y[origin])
 
 
+def map_windows(function: Callable[[int], R], sizes: Ints, stage: str) -> list[R]:
+    """Apply `function` to each window's index. Short ones are mostly Python, which threads only slow down."""
+    long = np.flatnonzero(sizes > _WORTH_A_THREAD).tolist()
+    found = dict(zip(long, map_parallel(function, long, stage), strict=True))
+    results = []
+    for window in range(len(sizes)):
+        checkpoint(stage, window / len(sizes))
+        results.append(found[window] if window in found else function(window))
+    return results
+
+
 def fewest_anomalies(curve: Curve, firsts: Ints, lasts: Ints, level: Level) -> Ints:
     """For windows of three or more points that some line keeps within the bound."""
     sizes, fewest = lasts - firsts + 1, np.empty(len(firsts), np.int64)
     is_long = sizes * (1 if level.bound == np.inf else 2) > _FEW
+    long = np.flatnonzero(is_long)
 
-    def count_long(window: int) -> None:
-        first, heavy = firsts[window], sizes[window] + 1.0
-        points = points_from(curve, slice(first, lasts[window] + 1), first)
-        fewest[window] = _least_missed(level_gates(points, level, heavy), points, heavy)
+    def count_long(index: int) -> float:
+        first, size = firsts[long[index]], sizes[long[index]]
+        points = points_from(curve, slice(first, first + size), first)
+        return _least_missed(level_gates(points, level, size + 1.0), points, size + 1.0)
 
     def count_short(stack: tuple[Ints, Ints]) -> None:
         windows, ranks = stack
@@ -143,7 +159,7 @@ def fewest_anomalies(curve: Curve, firsts: Ints, lasts: Ints, level: Level) -> I
         for some in batches(sizes[windows] ** 2, _PAIRS_AT_ONCE)
     ]
     map_parallel(count_short, short, "counting anomalies")
-    map_parallel(count_long, np.flatnonzero(is_long).tolist(), "counting anomalies")
+    fewest[long] = map_windows(count_long, sizes[long], "counting anomalies")
     return fewest
 
 
