@@ -33,6 +33,8 @@ def value_texts(values: pa.Array) -> list[str]:
     texts = values.cast(pa.large_string()).to_pylist()
     if pa.types.is_temporal(values.type) and getattr(values.type, "unit", "") == "us":
         return [text.replace(".000000", "") for text in texts]
+    if pa.types.is_floating(values.type):  # equal values get one text, whichever row stands for them
+        return ["0" if text == "-0" else text for text in texts]
     return [f"{Decimal(text):f}" for text in texts] if pa.types.is_decimal(values.type) else list(texts)
 
 

@@ -70,6 +70,7 @@ def test_shows_when_one_unscaled_column_decided(con, scale, expected):
         "to_timestamp(v * 1e5)",
         "make_timestamp_ns((1e3 * v)::BIGINT + 1700000000000000000)",
         "[small, v]",
+        "if(id % 7 = 0, NULL, [CASE WHEN id % 5 = 0 THEN 'nan'::DOUBLE WHEN id % 5 > 1 THEN v END])",
         "v > 3",
         "(['lo', 'hi'][1 + (v > 3)::INT])::ENUM('lo', 'hi')",
         "word",

@@ -25,7 +25,8 @@ def con(con):
     con.from_df(pd.DataFrame(rows)).create("t")
     con.execute("""UPDATE t SET cluster = NULL WHERE g = 13 OR hash(x, y) % 17 = 0;
         UPDATE t SET cluster = 0 WHERE g = 3; UPDATE t SET y = NULL WHERE g = 10 OR (g = 7 AND cluster = 2);
-        UPDATE t SET cluster = 2, old = 7 WHERE g = 11; UPDATE t SET g = NULL WHERE g = 6""")
+        UPDATE t SET cluster = 2, old = 7 WHERE g = 11; UPDATE t SET g = NULL WHERE g = 6;
+        UPDATE t SET x = 'nan' WHERE g = 8 AND y > 1""")
     return con
 
 
@@ -39,6 +40,7 @@ def con(con):
         "compare_clusters('{}', 'cluster', 'old', row_weights => 'times'",
         "describe_clusters('{}', 'x, y, tag'",
         "describe_clusters('{}', 'x, y, tag', row_weights => 'share'",
+        "cluster_rules('{}', 'x, y, tag'",
         "align_clusters('{}', 'cluster', 'old', new_from => 9",
         "align_clusters('{}', 'old', 'cluster', row_weights => 'share'",
         "choose_k('{}', 'x, y', max_k => 6",
@@ -51,7 +53,7 @@ def test_a_group_gets_what_it_would_alone(con, call):
         chosen = "WHERE g IS NOT DISTINCT FROM ?"
         alone = f"WITH u AS (SELECT * EXCLUDE (g) FROM t {chosen}) FROM {call.format('u')})"
         found = con.execute(f"SELECT * EXCLUDE (g) FROM together {chosen}", [group]).fetchall()
-        assert found == con.execute(alone, [group]).fetchall(), group
+        assert list(map(str, found)) == list(map(str, con.execute(alone, [group]).fetchall()))  # NaN too
 
 
 def test_groups_of_any_magnitude(con):

@@ -158,9 +158,6 @@ FUNCTIONS = (
         "FROM assign_clusters('fresh', 'petal_length, petal_width', 'known', max_distance => 1)",
         run=Streamed(plan_assign, passes=0),
         check=check_assign,
-        warmup=tuple(
-            f"FROM assign_clusters('t', 'x, y', 't', labels => 'label'{options})"
-            for options in ("", ", method => 'centroid'")
-        ),
+        warmup=("FROM assign_clusters('t', 'x, y', 't', labels => 'label')",),
     ),
 )

@@ -45,9 +45,10 @@ class _Operand:
         self.codes[known] = codes + 1
         self.distinct = len(self._values)
         self._kind = values.type
-        self._scalars = scalars = attribute.column if position is None else attribute.column.elements[0]
-        self._may_be_nan = (
-            pa.types.is_floating(values.type) and np.isnan(scalars.numbers[~scalars.nulls]).any()
+        self._sql_type = (attribute.column if position is None else attribute.column.elements[0]).sql_type
+        unknown = np.flatnonzero(np.isnan(attribute.values) & ~table.pick(attribute.column.nulls))
+        self._has_nan = len(unknown) > 0 and stored_values(table, attribute, unknown).null_count < len(
+            unknown
         )
         rows = np.zeros(self.distinct + 1, np.int64)
         rows[self.codes] = np.arange(table.size)
@@ -58,7 +59,7 @@ class _Operand:
         """Under any collation, this equals a category only where it has the same characters."""
         if not may_collate_alike(value_texts(self._values)):
             return self.sql
-        return self.sql + ("" if self._scalars.sql_type == "VARCHAR" else "::VARCHAR") + ' COLLATE "binary"'
+        return self.sql + ("" if self._sql_type == "VARCHAR" else "::VARCHAR") + ' COLLATE "binary"'
 
     def bound(self, first: int, last: int) -> tuple[int, str]:
         """A literal that is above the codes before some code from `first` to `last`, and no others."""
@@ -71,7 +72,7 @@ class _Operand:
 
     def between(self, low: str | None, high: str | None) -> str:
         tests = [f"{self.sql} {sign} {bound}" for sign, bound in ((">=", low), ("<", high)) if bound]
-        if self._may_be_nan and not high:  # NaN is above every number
+        if self._has_nan and not high:  # NaN is above every number
             tests.append(f"NOT isnan({self.sql})")
         return " AND ".join(tests) or f"{self.sql} IS NOT NULL"
 
