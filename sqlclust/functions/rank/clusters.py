@@ -89,7 +89,7 @@ def run_rank_clusters(table: Table, args: Arguments) -> Result:
         """Index -1 gives NULL."""
         return np.append(known, known.dtype.type(np.nan if known.dtype.kind == "f" else -1))[index]
 
-    run = spread(np.repeat(np.arange(len(sizes)), sizes), rank)
+    run = spread(np.repeat(np.arange(len(sizes), dtype=np.int32), sizes), rank)
     deviation = spread(off, rank)
     return {
         "cluster": spread(ranges(1, np.diff(run_offsets)).astype(np.int32), run),

@@ -151,14 +151,16 @@ def _fit_each(
             copy_fit(fitter.sample.best, fits[window])
 
 
-def fit_windows(curve: Curve, offsets: Ints, firsts: Ints, lasts: Ints, level: Level) -> Floats:
+def fit_windows(
+    curve: Curve, offsets: Ints, firsts: Ints, lasts: Ints, level: Level, curves: Curves | None = None
+) -> Floats:
     """Each window's best fit, whatever `level.delta`; NaN where no line keeps within the bound.
 
     The windows come group by group.
     """
     fits, windows = np.empty((len(firsts), 3)), firsts.searchsorted(offsets)
     with fitting_job(curve, len(firsts), level):
-        curves, level = curves_of(curve, offsets), level._replace(delta=np.inf)
+        curves, level = curves or curves_of(curve, offsets), level._replace(delta=np.inf)
         run_tasks(_fit_each, windows, BLOCK, curves, windows, firsts, lasts, level, fits, stage="fitting")
     fits[fits[:, DEVIATION] == np.inf] = np.nan
     return fits

@@ -55,10 +55,9 @@ def _greedy(fitter: Fitter, runs: Runs, level: Level, delta: float, most: int) -
 
 
 @inner
-def _split(fitter: Fitter, lasts: Ints, level: Level, most: int, is_end: Bools) -> int:
+def _split(fitter: Fitter, runs: Runs, level: Level, most: int, is_end: Bools) -> int:
     """Mark the blocks that end a run. Returns how many runs there are, which may be more than `most`."""
-    blocks = len(lasts)
-    runs = Runs(lasts, np.zeros(blocks, np.int64), np.zeros((blocks, 4)), np.zeros(blocks, np.int64))
+    blocks = len(runs.lasts)
     ceiling = (level.bound if most else level.delta) + TOLERANCE
     count, enough, _ = _greedy(fitter, runs, level, ceiling, blocks)
     allowed = most if most else count
@@ -83,27 +82,31 @@ def _split_each(
     tasks: Ints,
     curves: Curves,
     blocks: Ints,
-    lasts: Ints,
+    runs: Runs,
     level: Level,
     most: int,
     is_end: Bools,
     counts: Ints,
 ) -> None:
     for group in tasks[:, 0]:
-        start, stop = blocks[group], blocks[group + 1]
-        counts[group] = _split(new_fitter(curves, group), lasts[start:stop], level, most, is_end[start:stop])
+        own = slice(blocks[group], blocks[group + 1])
+        own_runs = Runs(runs.lasts[own], runs.reached[own], runs.fits[own], runs.lengths[own])
+        counts[group] = _split(new_fitter(curves, group), own_runs, level, most, is_end[own])
 
 
 def best_split(
     curve: Curve, offsets: Ints, lasts: Ints, level: Level, most: int | None
 ) -> tuple[Ints, Ints, Floats]:
     """First ranks, last ranks and fits. A run may end only at `lasts`. `most` replaces `level.delta`."""
-    blocks, most = lasts.searchsorted(offsets), min(most or 0, len(lasts))
-    within = lasts - np.repeat(offsets[:-1], np.diff(blocks))
-    is_end, counts = np.zeros(len(lasts), np.bool_), np.zeros(len(offsets) - 1, np.int64)
-    with fitting_job(curve, 5 * len(lasts), level):
-        shared = (curves_of(curve, offsets), blocks, within, level, most, is_end, counts)
-        run_tasks(_split_each, blocks, len(lasts), *shared, stage="splitting")
+    count, blocks = len(lasts), lasts.searchsorted(offsets)
+    most, within = min(most or 0, count), lasts - np.repeat(offsets[:-1], np.diff(blocks))
+    runs = Runs(within, np.zeros(count, np.int64), np.zeros((count, 4)), np.zeros(count, np.int64))
+    is_end, counts = np.zeros(count, np.bool_), np.zeros(len(offsets) - 1, np.int64)
+    with fitting_job(curve, 5 * count, level):
+        curves = curves_of(curve, offsets)
+        run_tasks(
+            _split_each, blocks, count, curves, blocks, runs, level, most, is_end, counts, stage="splitting"
+        )
     if most and counts.max() > most:
         raise SqlclustError(
             f"max_delta {level.bound:g} needs {counts.max():,} clusters at least, and maxclust is {most:,}. "
@@ -111,4 +114,4 @@ def best_split(
         )
     ends = lasts[is_end]
     firsts = np.concatenate([[0], ends[:-1] + 1])
-    return firsts, ends, fit_windows(curve, offsets, firsts, ends, level)
+    return firsts, ends, fit_windows(curve, offsets, firsts, ends, level, curves)
