@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import duckdb
+from duckdb import DuckDBPyRelation, Statement
 
 from sqlclust.cli.exits import FAILED, UNAVAILABLE, fail, message_of
 from sqlclust.odbc.faults import RETRY
@@ -19,3 +20,10 @@ def failing_safely(sql: str, place: str = "") -> Iterator[None]:
     except duckdb.Error as fault:
         message = safe_message(message_of(fault), sql)
         fail(place + message, UNAVAILABLE if RETRY in message else FAILED)
+
+
+def has_rows(statement: Statement, result: DuckDBPyRelation | None) -> bool:
+    """DuckDB 2 answers a statement such as CREATE with a column of its own."""
+    if result is None:
+        return False
+    return statement.type.name == "SELECT" or result.columns not in (["Count"], ["Success"])

@@ -100,6 +100,11 @@ def test_money_and_percentages(read, cells, expected):
     assert [amount for _, amount in rows] == (expected or cells)
 
 
+def test_the_last_row_has_a_say_in_each_type(read):
+    rows = read("a,b,c,d,e\n" + "1,1,,2020-01-01,1\n" * 3000 + "1.5,x,$2,2020-02-30,01\n")[1]
+    assert (rows[0], rows[-1]) == ((1, "1", None, "2020-01-01", "1"), (1.5, "x", 2, "2020-02-30", "01"))
+
+
 def test_workbook(read, tmp_path):
     book = openpyxl.Workbook()
     for row in [["Πόλεις"], [], HEADER, ROWS[0], [], ROWS[1], ("Ηράκλειο", -35.3, "137154")]:

@@ -85,7 +85,7 @@ def test_help_names_every_parameter_and_column():
 def test_piped_input_stops_at_the_first_error(cli):
     script = "CREATE TABLE t AS\nSELECT 42 AS x;\n.tables\nFROM t;\nFROM absent;\nDROP TABLE t;\n"
     done = cli("shell", "a.duckdb", input=script, code=1)
-    assert done.stdout.endswith("name  columns\n----  -------\nt     x\n x\n--\n42\n")
+    assert done.stdout == "name  columns\n----  -------\nt     x\n x\n--\n42\n"
     assert "absent" in done.stderr
     assert cli("shell", "a.duckdb", input="FROM t").stdout.endswith("42\n")
 

@@ -87,6 +87,12 @@ def test_the_longest_csv_row(read, tmp_path, rows_before):
             longest(size)
 
 
+def test_an_open_quote_in_a_large_file(read, tmp_path):
+    (path := tmp_path / "open.csv").write_text("a,b\n" + "1,x\n" * 300 + '1,"x\n' + "2,yyyyyyy\n" * 7_000_000)
+    with pytest.raises(SqlclustError, match="quote is not closed"):
+        read(path)
+
+
 def test_the_lowest_header(read, tmp_path):
     (path := tmp_path / "low.csv").write_text("Title,\n" + ",\n" * 198 + "a,b\n1,2\n")
     assert read(path).columns == ["a", "b"]

@@ -3,14 +3,14 @@
 from pathlib import Path
 
 import typer
-from duckdb import DuckDBPyConnection, DuckDBPyRelation, Statement
+from duckdb import DuckDBPyConnection
 
 from sqlclust.cli.database import IN_MEMORY, Database, ReadOnly, open_database, roll_back
 from sqlclust.cli.exits import FAILED, USAGE, fail
 from sqlclust.cli.output import Format, FormatOption, OutputOption, write_result
 from sqlclust.cli.progress import run_watched
 from sqlclust.cli.scripts import Params, Query, ScriptFile, read_script
-from sqlclust.cli.statements import failing_safely
+from sqlclust.cli.statements import failing_safely, has_rows
 
 
 def add_to(app: typer.Typer) -> None:
@@ -64,16 +64,9 @@ def run_script(
         with failing_safely(text, f"statement {position} of {len(statements)}: " * (len(statements) > 1)):
             if position < len(statements):
                 connection.execute(statement, bound).fetchall()
-            elif _has_rows(statement, result := connection.sql(statement, params=bound)):
+            elif has_rows(statement, result := connection.sql(statement, params=bound)):
                 write_result(result, kind, output)
             elif output:
                 fail(f"the SQL ran, but its last statement has no result to write to {output}.", FAILED)
     if roll_back(connection):
         fail("the SQL ends inside a transaction, which was rolled back. Add COMMIT.", FAILED)
-
-
-def _has_rows(statement: Statement, result: DuckDBPyRelation | None) -> bool:
-    """DuckDB 2 answers a statement such as CREATE with a column of its own."""
-    if result is None:
-        return False
-    return statement.type.name == "SELECT" or result.columns not in (["Count"], ["Success"])

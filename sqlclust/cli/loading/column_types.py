@@ -50,10 +50,8 @@ def examples(
         if wanted := [column for column in wanted if column not in found]:
             texts = ", ".join(f"{column}::VARCHAR" for column in wanted)
             stacked = rows.project(f"unnest({wanted}) AS c, unnest([{texts}]) AS cell")
-            values = stacked.project(f"c, {value} AS v")
-            found |= dict(
-                values.aggregate(f"c, min(v) FILTER ({test})", "c").filter("#2 IS NOT NULL").fetchall()
-            )
+            passing = stacked.project(f"c, {value} AS v").aggregate(f"c, min(v) FILTER ({test})", "c")
+            found |= {column: text for column, text in passing.fetchall() if text is not None}
     return found
 
 
@@ -72,9 +70,8 @@ def casts_of(grid: Grid, names: Mapping[str, str], decimal: str | None) -> dict[
 
 
 def _all_match(cells: DuckDBPyRelation, columns: set[str], pattern: str, value: str) -> set[str]:
-    return (
-        columns - examples(cells, columns, f"NOT regexp_full_match(v, {quote_text(pattern)})", value).keys()
-    )
+    misfits = examples(cells, columns, f"NOT regexp_full_match(v, {quote_text(pattern)})", value)
+    return columns - misfits.keys()
 
 
 def _fitting_types(cells: DuckDBPyRelation, columns: set[str]) -> Fits:

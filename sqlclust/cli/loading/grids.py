@@ -19,6 +19,7 @@ from sqlclust.runtime.errors import SqlclustError
 _DELIMITERS = "\t;|,"  # the comma last, since it is also a decimal mark
 _LONGEST_ROW = 16_000_000
 _TOO_LONG = f"a row is longer than {_LONGEST_ROW:,} bytes, or a quote is not closed."
+_MOST_QUOTED_LINES = 20
 _LAST_ROW = "__sqlclust_end"
 
 
@@ -65,14 +66,20 @@ def csv_grid(
     )
     try:
         is_whole = cells.filter(f"c1 = '{_LAST_ROW}'").project("c1").fetchall()
-    except InvalidInputException as fault:  # the rest of its message is about options that users lack here
-        cause = [line[:200] for line in message_of(fault).partition("\nPossible ")[0].splitlines()]
-        raise SqlclustError(_TOO_LONG if "Maximum line size" in str(fault) else "\n".join(cause)) from None
+    except InvalidInputException as fault:
+        raise SqlclustError(_cause_of(fault)) from None
     if not is_whole:
         raise SqlclustError(
             f"row {len(cells) + 1:,} below the header has a quote that is never closed. Close or remove it."
         )
     return Grid(cells.filter(f"c1 IS DISTINCT FROM '{_LAST_ROW}'"), columns, delimiter)
+
+
+def _cause_of(fault: InvalidInputException) -> str:
+    """DuckDB gives the row's number, its text and the cause, and then options that users lack here."""
+    lines = message_of(fault).partition("\nPossible ")[0].splitlines()
+    has_run_on = "Maximum line size" in str(fault) or len(lines) > _MOST_QUOTED_LINES
+    return _TOO_LONG if has_run_on else "\n".join(line[:200] for line in lines)
 
 
 def _copy_as_utf8(path: Path, encoding: str, copy: Path) -> None:

@@ -15,8 +15,11 @@ from duckdb import DuckDBPyConnection
 from sqlclust.binding.sessions import interrupt
 from sqlclust.cli.output import format_table
 from sqlclust.cli.progress import run_watched
+from sqlclust.cli.statements import has_rows
 
 T = TypeVar("T")
+
+_COUNTED = ("INSERT", "UPDATE", "DELETE", "MERGE_INTO")
 
 
 @dataclass
@@ -40,7 +43,9 @@ class Session:
 
     def _result(self, statement: Any) -> str:
         result = self.connection.sql(statement)
-        return "" if result is None else format_table(result, self.most_rows, ".rows N shows more")
+        if has_rows(statement, result) or (result is not None and statement.type.name in _COUNTED):
+            return format_table(result, self.most_rows, ".rows N shows more")
+        return ""
 
     def watch(self, work: Callable[[], T]) -> T:
         """With progress. After Ctrl-C it returns only once the connection is free again."""
