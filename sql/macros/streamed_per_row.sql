@@ -9,8 +9,12 @@ __sqlclust_labelled AS (
         $named_columns AND __sqlclust_c <> '__sqlclust_token'
     ))) AS __sqlclust_reply, * FROM __sqlclust_numbered
 )
-FROM (
-    SELECT unnest(__sqlclust_reply.value), * EXCLUDE (__sqlclust_reply, __sqlclust_row, __sqlclust_token)
-    FROM __sqlclust_labelled
-    WHERE CASE WHEN __sqlclust_reply.error IS NULL THEN true ELSE error(__sqlclust_reply.error) END
+SELECT * EXCLUDE (__sqlclust_row) FROM (
+    FROM (
+        SELECT unnest(__sqlclust_reply.value), * EXCLUDE (__sqlclust_reply, __sqlclust_token)
+        FROM __sqlclust_labelled
+        WHERE CASE WHEN __sqlclust_reply.error IS NULL THEN true ELSE error(__sqlclust_reply.error) END
+    )
+    -- Adds no row. Without it, COPY gathers the rows in batches to order them, and its memory grows with them.
+    UNION ALL BY NAME SELECT 0 AS __sqlclust_row WHERE current_query_id() IS NULL
 )

@@ -13,15 +13,16 @@ def clusters_for(
 ) -> Fit:
     """`fit(k)` for the k given, or for the k with the highest score: by default, the silhouette.
 
-    There must be points. A fit starts with a label of 0 or more for each.
+    There must be points, and for 'auto' in one group. A fit starts with a label of 0 or more for each.
     """
     if isinstance(k, int):
         return fit(min(k, len(points)))
 
     from sqlclust.methods.quality.choosing import best_fit, most_clusters
-    from sqlclust.methods.quality.silhouette import mean_silhouette
+    from sqlclust.methods.quality.silhouette import mean_silhouettes
 
     def silhouette(result: Fit) -> float:
-        return mean_silhouette(points.coords, points.weights, result[0], points.metric).value
+        means = mean_silhouettes(points.coords, points.weights, result[0], points.metric, points.offsets)
+        return float(means.value[0])
 
     return best_fit(most_clusters(len(points), float(points.weights.sum())), fit, score or silhouette)

@@ -105,7 +105,8 @@ def run_linkage(table: Table, args: Arguments) -> Result:
 
 
 _WARMUP = tuple(
-    "WITH line AS (SELECT id::DOUBLE * id AS x FROM t), few AS (FROM t LIMIT 2000) "
+    "WITH line AS (SELECT id::DOUBLE * id AS x FROM t), few AS (FROM t LIMIT 2000), "
+    "noise AS (SELECT list_transform(range(64), lambda i: hash(64 * id + i) / 1e19) AS e FROM t LIMIT 10000) "
     f"FROM hclust('{source}', '{cols}', '{method}', {options})"
     for source, cols, methods, options in [
         ("t", "x, y", "single ward complete average", "k => 5"),
@@ -114,6 +115,7 @@ _WARMUP = tuple(
         ("line", "x", "complete", "k => 5, metric => 'cityblock'"),
         ("t", "e", "single ward average", "cutoff => 1, criterion => 'inconsistent'"),
         ("t", "e", "single", "k => 5, metric => 'cityblock'"),
+        ("noise", "e", "complete", "k => 5"),
         ("t", "x, y", "ward", "k => 2, min_size => 2, partition_by => 'tag'"),
         ("few", "e", "divisive", "k => 5"),
     ]

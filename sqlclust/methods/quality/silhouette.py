@@ -26,14 +26,6 @@ class Estimates(NamedTuple):
     is_sampled: Bools
 
 
-class Estimate(NamedTuple):
-    value: float
-
-
-def mean_silhouette(coords: Floats, weights: Floats, labels: Ints, metric: Metric) -> Estimate:
-    return Estimate(mean_silhouettes(coords, weights, labels, metric, np.array([0, len(coords)])).value[0])
-
-
 def mean_silhouettes(
     coords: Floats, weights: Floats, labels: Ints, metric: Metric, offsets: Ints, sample: int | None = None
 ) -> Estimates:
