@@ -102,6 +102,16 @@ def from_features(rows: int) -> None:
     compare("its consensus", sql_seconds(connection, "consensus('result', 'labels', k => 20)", 1))
 
 
+def small_groups(groups: int) -> None:
+    shop = np.arange(10 * groups) // 10
+    for call, values in [
+        ("consensus('t', '*, -c0', k => 3, partition_by => 'c0')", noisy_copies(len(shop), 10, 8)[1]),
+        ("ensemble('t', '*, -c0', partition_by => 'c0')", blobs(len(shop), 3)),
+    ]:
+        taken = sql_seconds(connect_with(np.column_stack([shop, values])), call, 3)
+        compare(f"{call.partition('(')[0]}, {groups:,} groups of 10 rows", taken)
+
+
 CASES = {
     "graphs": partial(growth, 1_000_000, "blend", "lwgp", "hbgf", "mcla", "mixture", "qmi"),
     "voting": partial(
@@ -110,5 +120,6 @@ CASES = {
     "trees": partial(growth, 100_000, "eac", "hac", "local_search"),
     "lwea": partial(growth, 100_000, "lwea", "agglomerative"),
     **{method: partial(versus, method) for method in ("hbgf", "mcla", "ivc")},
+    "groups": partial(small_groups, 1000),
     "ensemble": partial(from_features, 100_000),
 }

@@ -1,9 +1,10 @@
 """hclust_approx: quality against exact Ward and Birch, and time and memory against rows."""
 
+import os
 import resource
 import subprocess
 import sys
-import time
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -50,25 +51,67 @@ def places():
         )
 
 
-def parquet(sizes=(10_000_000, 100_000_000)):
+def _write_groups(folder, rows):
+    """Twenty groups in four columns, as Parquet files in `folder`/in."""
+    columns = ", ".join(
+        f"(hash(range % 20, {i}) / 2e17 + random() + random() + random())::FLOAT AS c{i}" for i in range(4)
+    )
+    sqlclust.connect().execute(
+        f"COPY (SELECT {columns} FROM range({rows})) TO '{folder}/in' (FORMAT parquet, PER_THREAD_OUTPUT)"
+    )
+
+
+def parquet(rows):
     """Parquet in and Parquet out, in a process of its own so that its peak memory can be read."""
-    for rows in sizes:
-        with TemporaryDirectory() as folder:
-            columns = ", ".join(
-                f"(hash(range % 20, {i}) / 2e17 + random() + random() + random())::FLOAT AS c{i}"
-                for i in range(4)
-            )
-            sqlclust.connect().execute(
-                f"COPY (SELECT {columns} FROM range({rows})) TO '{folder}/in' "
-                "(FORMAT parquet, PER_THREAD_OUTPUT)"
-            )
-            query = f"FROM hclust_approx('{folder}/in/*.parquet', '*', 'ward', k => 20)"
-            start = time.perf_counter()
-            command = [sys.executable, "-m", "sqlclust", "sql", query, "-o", Path(folder, "out.parquet")]
-            subprocess.run(command, check=True)
-            elapsed = time.perf_counter() - start
-        peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1e3
-        compare(f"hclust_approx, {rows:,} x 4 in Parquet", elapsed, note=f"peak {peak:,.0f} MB")
+    with TemporaryDirectory() as folder:
+        _write_groups(folder, rows)
+        query = f"FROM hclust_approx('{folder}/in/*.parquet', '*', 'ward', k => 20)"
+        command = [sys.executable, "-m", "sqlclust", "sql", query, "-o", Path(folder, "out.parquet")]
+        elapsed = seconds(lambda: subprocess.run(command, check=True), repeats=1)
+    peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1e3
+    compare(f"hclust_approx, {rows:,} x 4 in Parquet", elapsed, note=f"peak {peak:,.0f} MB")
 
 
-CASES = {"separated": separated, "places": places, "parquet": parquet}
+def spark(rows=2_000_000, grouped=200_000):
+    """Parquet to Parquet in DuckDB and in Spark on the same cores: the better of two runs, once started."""
+    from pyspark.sql import SparkSession
+
+    os.environ |= {"PYSPARK_PYTHON": sys.executable, "SPARK_LOCAL_IP": "127.0.0.1"}
+    session = SparkSession.builder.master("local[*]").config("spark.ui.enabled", "false").getOrCreate()
+    session.sparkContext.setLogLevel("ERROR")
+    sqlclust.spark.register(session)
+    connection = sqlclust.connect()
+
+    def race(work, call, make_frame):
+        ours = seconds(lambda: connection.execute(f"COPY (FROM {call}) TO '{folder}/out.parquet'"), 2, 99)
+        theirs = seconds(lambda: make_frame().write.mode("overwrite").parquet(f"{folder}/out"), 2, 99)
+        compare(work, ours, "the same in Spark", theirs)
+
+    with TemporaryDirectory() as folder:
+        _write_groups(folder, rows)
+        race(
+            f"hclust_approx, {rows:,} x 4",
+            f"hclust_approx('{folder}/in/*.parquet', '*', k => 20)",
+            lambda: sqlclust.spark.hclust_approx(session.read.parquet(f"{folder}/in"), "*", k=20),
+        )
+        shops = (
+            f"SELECT c0, c1, row_number() OVER () % 100 AS shop FROM '{folder}/in/*.parquet' LIMIT {grouped}"
+        )
+        connection.execute(f"COPY ({shops}) TO '{folder}/shops.parquet'")
+        session.read.parquet(f"{folder}/shops.parquet").createTempView("shops")
+        options = "cols => 'c0, c1', k => 5, partition_by => 'shop'"
+        race(
+            f"hclust, {grouped:,} x 2 in 100 groups",
+            f"hclust('{folder}/shops.parquet', {options})",
+            lambda: session.sql(f"SELECT * FROM hclust(TABLE(shops), {options})"),
+        )
+    session.stop()
+
+
+CASES = {
+    "separated": separated,
+    "places": places,
+    "parquet": partial(parquet, 10_000_000),
+    "parquet-100m": partial(parquet, 100_000_000),
+    "spark": spark,
+}

@@ -3,9 +3,10 @@
 WITH __sqlclust_whole AS NOT MATERIALIZED (FROM query_table($source)),
 __sqlclust_given AS MATERIALIZED (
     -- The constant comes last, and stands in for a tag column that is misspelt.
-    SELECT COLUMNS($named_columns AND lower(trim(__sqlclust_c)) <> lower(trim(coalesce(tag::VARCHAR, 'tag')))),
-        struct_extract(row(*COLUMNS(lambda __sqlclust_c: lower(trim(__sqlclust_c))
-            IN (lower(trim(coalesce(tag::VARCHAR, 'tag'))), '__sqlclust_row'))), 1) AS __sqlclust_tag
+    SELECT COLUMNS($named_columns
+            AND __sqlclust_folded(__sqlclust_c) <> __sqlclust_folded(coalesce(tag::VARCHAR, 'tag'))),
+        struct_extract(row(*COLUMNS(lambda __sqlclust_c: __sqlclust_folded(__sqlclust_c)
+            IN (__sqlclust_folded(coalesce(tag::VARCHAR, 'tag')), '__sqlclust_row'))), 1) AS __sqlclust_tag
     FROM (SELECT *, false AS __sqlclust_row FROM __sqlclust_whole)
 ),
 __sqlclust_distinct AS MATERIALIZED (

@@ -9,6 +9,7 @@ import numpy as np
 from sqlclust.features.arrow import native_values
 from sqlclust.features.column import Column
 from sqlclust.features.table import Table, without_gaps
+from sqlclust.methods.segments import ranges
 from sqlclust.runtime.arrays import Ints
 from sqlclust.runtime.job import checkpoint
 
@@ -52,8 +53,7 @@ def _unnested(table: Table, name: str) -> tuple[Ints, Table]:
     """A list column's elements as a table, and the row that each comes from."""
     elements, offsets = table.columns[name].elements
     lengths = table.pick(np.where(table.columns[name].nulls, 0, np.diff(offsets)))
-    positions = np.repeat(table.pick(offsets[:-1]) - (np.cumsum(lengths) - lengths), lengths)
-    positions += np.arange(len(positions))
+    positions = ranges(table.pick(offsets[:-1]), lengths)
     return np.repeat(np.arange(table.size), lengths), Table({name: elements}, len(positions), positions)
 
 

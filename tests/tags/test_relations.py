@@ -176,3 +176,10 @@ def test_other_types(store, rows, item, tag, names):
     assert rows(f"{typed} SELECT parent, child FROM tag_hierarchy('typed', 'my item', 'item')") == [names]
     found = rows(f"{typed} SELECT item FROM tag_vectors('typed', 'my item', 'item')")
     assert found == rows(f'{typed} SELECT DISTINCT "my item" FROM typed ORDER BY 1')
+
+
+@pytest.mark.parametrize(("column", "name"), [("tag\t", "tag"), ("ΛΈΞΕΙΣ", "λέξεις")])
+def test_the_tag_column_is_found_as_any_column_is(store, rows, column, name):
+    store(WORKED)
+    renamed = f'WITH renamed AS (SELECT item, tag AS "{column}" FROM t)'
+    assert rows(f"{renamed} FROM tag_hierarchy('renamed', tag => '{name}')") == [("a", "b", 1, 2)]

@@ -11,6 +11,7 @@ from sqlclust.functions.consensus.inputs import LABEL_COLS, read_ballots, read_l
 from sqlclust.functions.declaration import Function, Output, Parameter, Result, Shape
 from sqlclust.functions.hierarchy.pairs import BYTES_PER_PAIR
 from sqlclust.functions.kinds import Integer
+from sqlclust.methods.segments import ranges
 from sqlclust.runtime.arrays import Floats, Ints
 from sqlclust.runtime.memory import require_memory
 
@@ -50,8 +51,7 @@ def _neighbours_of_rows(points: Ints, others: Ints, apart: Floats, each: int) ->
     # Each point lists one row more than is wanted, since one may be the asking row itself.
     ends = np.minimum(np.diff(starts)[others].cumsum(axis=1), each + 1)
     taken = np.diff(ends, axis=1, prepend=0).ravel()
-    places = np.repeat(starts[others.ravel()] - taken.cumsum() + taken, taken) + np.arange(taken.sum())
-    listed = by_point[places].reshape(-1, each + 1)[points]
+    listed = by_point[ranges(starts[others.ravel()], taken)].reshape(-1, each + 1)[points]
     kept = listed != np.arange(len(points))[:, None]
     kept[kept.all(axis=1), -1] = False
     return listed[kept], np.repeat(apart.ravel(), taken).reshape(-1, each + 1)[points][kept]

@@ -1,6 +1,6 @@
 """tag_vectors, tag_clusters and tag_topics: groups of items or of tags, and what each is about."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -38,7 +38,8 @@ from sqlclust.runtime.errors import SqlclustError
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-_RESULT_COPIES = 4  # ours, and DuckDB's on the way out
+_MANY_POINTS = 5000
+_RESULT_COPIES = 3  # ours, and DuckDB's on the way out
 
 
 def run_vectors(table: Table, args: Arguments) -> Result:
@@ -106,7 +107,9 @@ def _label(points: Points, args: Arguments) -> Ints:
     if args.method == "kmeans":
         from sqlclust.methods.flat.kmeans import kmeans
 
-        fit = clusters_for(points, args.maxclust, lambda k: kmeans(coords, weights, k, args.seed))
+        # On many items, more starts and passes take four times as long and find no better topics.
+        effort: dict[str, Any] = {"starts": 1, "tolerance": 1e-3} if len(points) > _MANY_POINTS else {}
+        fit = clusters_for(points, args.maxclust, lambda k: kmeans(coords, weights, k, args.seed, **effort))
         return points.labels(fit.labels + 1)
     if args.method == "cobweb":
         from sqlclust.methods.flat.cobweb import cobweb

@@ -4,8 +4,9 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from sqlclust.methods.segments import offsets_from, ranges
 from sqlclust.methods.tags.companions import companions
-from sqlclust.methods.tags.tagging import Tagging, places_in_rows
+from sqlclust.methods.tags.tagging import Tagging
 from sqlclust.methods.tags.taxonomy import Parents, Taxonomy, build_taxonomy, wu_palmer
 from sqlclust.runtime.arrays import Floats, Ints
 from sqlclust.runtime.job import checkpoint
@@ -55,19 +56,18 @@ def _choose_senses(tagging: Tagging, taxonomy: Taxonomy, offsets: Ints) -> Ints:
     for start in range(0, len(ambiguous), _TAGS_PER_BLOCK):
         checkpoint("choosing senses", start / len(ambiguous))
         tags = ambiguous[start : start + _TAGS_PER_BLOCK]
-        starts = np.append(0, np.cumsum(counts[tags]))
-        ranks, owners = places_in_rows(starts), np.repeat(tags, counts[tags])
+        starts = offsets_from(counts[tags])
+        ranks, owners = ranges(0, counts[tags]), np.repeat(tags, counts[tags])
         senses, near = offsets[owners] + ranks, context[owners]
         if not near.nnz:
             continue
         rivals = counts[near.indices]
-        rival_starts = np.append(0, np.cumsum(rivals))
         similarity = wu_palmer(
             taxonomy,
             np.repeat(np.repeat(senses, np.diff(near.indptr)), rivals),
-            np.repeat(offsets[near.indices], rivals) + places_in_rows(rival_starts),
+            ranges(offsets[near.indices], rivals),
         )
-        near.data *= np.maximum.reduceat(similarity, rival_starts[:-1]) ** 2
+        near.data *= np.maximum.reduceat(similarity, offsets_from(rivals)[:-1]) ** 2
         fit = near.sum(axis=1) * _RARER_SENSE**ranks
         chosen[tags] = senses[np.lexsort((-fit, owners))[starts[:-1]]]
     return chosen

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
+from sqlclust.methods.segments import batches, offsets_from
 from sqlclust.runtime.arrays import Array, Floats, Ints
 from sqlclust.runtime.jit import kernel, small_job
 from sqlclust.runtime.parallel import map_parallel
@@ -29,17 +30,16 @@ def best_products(left: csr_array, right: csr_array, barred: csr_array, most: in
 
     They are stored from the highest, and ties go by column.
     """
-    count, width = barred.shape
-    terms = np.append(0, np.cumsum(np.diff(right.indptr)[left.indices], dtype=np.int64))[left.indptr]
-    edges = [*np.flatnonzero(np.diff(terms[:-1] // _TERMS_PER_TASK, prepend=-1)), count]
+    width = barred.shape[1]
+    terms = np.diff(offsets_from(np.diff(right.indptr)[left.indices])[left.indptr])
     operands = Rows.of(left), Rows.of(right), Rows.of(barred)
     most = min(most, width)
-    offsets = np.append(0, np.cumsum(np.minimum(np.diff(terms), most)))
+    offsets = offsets_from(np.minimum(terms, most))
     best = Rows(offsets, np.zeros(offsets[-1], np.int32), np.zeros(offsets[-1]))
-    with small_job(4 * terms[-1]):
+    with small_job(4 * terms.sum()):
         map_parallel(
-            lambda task: _fill_best(edges[task], int(edges[task + 1]), *operands, width, best),
-            range(len(edges) - 1),
+            lambda rows: _fill_best(rows.start, rows.stop, *operands, width, best),
+            batches(terms, _TERMS_PER_TASK),
             stage,
         )
     found = csr_array((best.values, best.columns, best.offsets), barred.shape)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
+from sqlclust.methods.segments import ranges
 from sqlclust.runtime.arrays import Array, Ints
 
 
@@ -35,4 +36,4 @@ class Tagging(NamedTuple):
 
 def places_in_rows(offsets: Array) -> Ints:
     """For each entry of the rows that start at `offsets`, how many come before it in its row."""
-    return np.arange(offsets[-1]) - np.repeat(offsets[:-1], np.diff(offsets))
+    return ranges(0, np.diff(offsets))

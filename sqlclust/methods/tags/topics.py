@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
+from sqlclust.methods.segments import owners
 from sqlclust.methods.tags.tagging import Tagging, places_in_rows
 from sqlclust.runtime.arrays import Floats, Ints
 
@@ -23,7 +24,7 @@ def topics(tagging: Tagging, clusters: Ints, most: int) -> Topics:
     count = len(clusters)
     members = csr_array((np.ones(count), (clusters.astype(np.int32), np.arange(count, dtype=np.int32))))
     tallies = members @ tagging.matrix
-    cluster = np.repeat(np.arange(tallies.shape[0]), np.diff(tallies.indptr))
+    cluster = owners(tallies.indptr)
     share = tallies.data / np.bincount(clusters)[cluster]
     score = share * np.log(share / (tagging.counts[tallies.indices] / count))
     position = places_in_rows(tallies.indptr) + 1
