@@ -54,25 +54,22 @@ def _members(table: Table, args: Arguments) -> _Members:
     labelled = np.flatnonzero(labels >= 0)  # noise was scaled with the rest when it was clustered
     part = table if len(labelled) == table.size else take_grouped(table, labelled)
     points = points_of(part, without_labels(args))
-    usable = points.usable_rows
-    rows, point = labelled[usable], points.point_of_row[usable]
-    pairs = point * (labels.max(initial=0) + 1) + labels[rows]
-    first, pair_of_row, weights = collapse(
-        pairs[:, None], None if points.row_weights is None else points.row_weights[usable]
+    usable, width = points.usable_rows, labels.max(initial=0) + 1
+    rows = labelled[usable]
+    pairs = points.point_of_row[usable] * width + labels[rows]
+    row_weights = None if points.row_weights is None else points.row_weights[usable]
+    first, pair_of_row, weights = collapse(pairs[:, None], row_weights)
+    point, label = np.divmod(pairs[first], width)
+    group, is_member, kept = owners(points.offsets)[point], label > 0, labels[rows] > 0
+    members = replace(
+        points,
+        coords=points.coords.take(point[is_member], axis=0),
+        weights=weights[is_member],
+        offsets=offsets_of(group[is_member], count),
     )
-    group, is_member = owners(points.offsets)[point[first]], labels[rows[first]] > 0
-    kept, members = np.flatnonzero(is_member[pair_of_row]), first[is_member]
+    noise = totals_by(group[~is_member], weights[~is_member], count)
     return _Members(
-        replace(
-            points,
-            coords=points.coords.take(point[members], axis=0),
-            weights=weights[is_member],
-            offsets=offsets_of(group[is_member], count),
-        ),
-        labels[rows[members]],
-        rows[kept],
-        (np.cumsum(is_member) - 1)[pair_of_row[kept]],
-        totals_by(group[~is_member], weights[~is_member], count),
+        members, label[is_member], rows[kept], (np.cumsum(is_member) - 1)[pair_of_row[kept]], noise
     )
 
 
