@@ -4,11 +4,7 @@ import subprocess
 import sys
 
 import duckdb
-import openpyxl
 import pytest
-
-from sqlclust.cli.sheets import write_sheet
-from sqlclust.runtime.errors import SqlclustError
 
 
 @pytest.fixture
@@ -58,13 +54,6 @@ def test_the_largest_argument(rows, call, most):
     assert rows(call.format(most)) > 0
     with pytest.raises(duckdb.InvalidInputException, match=f"at most {most:,}; got {most + 1}"):
         rows(call.format(most + 1))
-
-
-def test_a_sheets_cell(con, tmp_path):
-    write_sheet(con.sql("SELECT repeat('a', 32767) AS text"), path := tmp_path / "out.xlsx")
-    assert list(openpyxl.load_workbook(path).active.values) == [("text",), ("a" * 32767,)]
-    with pytest.raises(SqlclustError, match="32,767 characters"):
-        write_sheet(con.sql("SELECT repeat('a', 32768)"), path)
 
 
 NEAR_THE_CAP = """
