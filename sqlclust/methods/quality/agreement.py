@@ -107,13 +107,6 @@ class Agreement:
         return totals_by(groups, expected * a_repeats, self._count)
 
 
-def normalized_mutual_information(table: Contingency) -> float:
-    """Of one group, which has cells."""
-    return float(
-        Agreement(table, np.zeros(len(table.counts), np.int64), 1).normalized_mutual_information()[0]
-    )
-
-
 def _expected_cell(a: Floats, b: Floats, n: Floats) -> Floats:
     """The mean term of a cell whose count is hypergeometric, given its two totals."""
     from scipy.special import gammaln
