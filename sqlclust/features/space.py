@@ -115,7 +115,7 @@ class Space:
             rows = (rows - self.centre) / self.spread
         if self.whitening is not None:
             rows = np.concatenate([rows[group] @ matrix for group, matrix in self.whitening])
-        if name == "correlation":
+        if name == "correlation" and len(rows):
             rows = rows - rows[:, :1]  # so that a constant row is exactly zero
             rows -= np.average(rows, axis=1, weights=self.weights)[:, None]
         if self.weights is not None and kind < kinds.HAMMING:
