@@ -77,7 +77,8 @@ def spark(rows=2_000_000, grouped=200_000):
     from pyspark.sql import SparkSession
 
     os.environ |= {"PYSPARK_PYTHON": sys.executable, "SPARK_LOCAL_IP": "127.0.0.1"}
-    session = SparkSession.builder.master("local[*]").config("spark.ui.enabled", "false").getOrCreate()
+    quiet = {"spark.ui.enabled": "false", "spark.ui.showConsoleProgress": "false"}
+    session = SparkSession.builder.master("local[*]").config(map=quiet).getOrCreate()
     session.sparkContext.setLogLevel("ERROR")
     sqlclust.spark.register(session)
     connection = sqlclust.connect()

@@ -73,7 +73,8 @@ FUNCTIONS = (
         topic="Large tables",
         summary="Streams a table of any size into a bounded set of weighted points.",
         details="Small distant groups, which a plain sample would lose, keep points of their own. Pass the "
-        "result to any function with `cols => 'features', row_weights => 'weight'`.",
+        "result to any function with `cols => 'features', row_weights => 'weight'`. They are doubles, so "
+        "integers above 2^53 are rounded in `features`.",
         parameters=(SOURCE, COLS, POINTS, SCALE, ROW_WEIGHTS, SEED),
         columns=(
             Output("features", "DOUBLE[]", "The mean of the rows that the point stands for, in their units."),
