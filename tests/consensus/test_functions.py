@@ -216,6 +216,17 @@ def test_close_arms_of_a_spiral_stay_apart(con):
     assert rows_of(con, given_k) == [(30,)]
 
 
+def test_the_stripes_of_a_rounded_feature_are_no_shapes(con):
+    rng = np.random.default_rng(3000)
+    truth = rng.choice(3, 3000, p=[0.5, 0.3, 0.2])
+    x, y = (rng.normal(size=(3000, 2)) + np.array([[0, 0], [4.5, 0], [1.8, 4]])[truth]).T
+    con.register("t", pd.DataFrame({"x": np.round(4 * x) / 4, "y": y}))
+    con.execute("CREATE TABLE runs AS FROM ensemble('t', 'x, y')")
+    assert (
+        adjusted_rand_score(con.execute("FROM consensus('runs', 'labels', k => 3)").df().cluster, truth) > 0.8
+    )
+
+
 @pytest.mark.parametrize("options", ["runs => 5", "runs => 3, k => [2, 9]", "runs => 2, project => 1"])
 def test_each_group_gets_the_runs_that_it_would_alone(con, options):
     con.execute(

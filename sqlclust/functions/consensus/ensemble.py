@@ -67,7 +67,7 @@ FUNCTIONS = (
         summary="Clusters the rows many times, each time differently, for `consensus` to combine.",
         details="`metric` is limited to those of `kmeans`, whatever the `method`. On 500 or more distinct "
         "rows of up to 3 features, k-means clusters are also split where they span a gap, unless the call "
-        "gives `k`, `project`, `subset` or `sample`.",
+        "gives `k`, `project`, `subset` or `sample`, or a feature goes in coarse steps.",
         parameters=(
             SOURCE,
             COLS,

@@ -18,6 +18,7 @@ from sqlclust.runtime.parallel import map_parallel
 # Fewer points trace no tight shape, and in more dimensions their nearest neighbours say little.
 LEAST_POINTS, MOST_FEATURES = 500, 3
 _NEIGHBOURS = 4
+_MOST_TIES = 0.2
 _MENDED_RUNS = 3
 _WIDTH = 4  # of a cluster, over the root mean square distance from its centre
 
@@ -28,7 +29,10 @@ def following_shapes(coords: Floats, runs: list[Array]) -> list[Array]:
     Where every run then breaks an edge of that tree, the coarsest mend it if it is shorter than a cluster.
     """
     tree, metric = build_kdtree(coords), plain_metric(EUCLIDEAN, coords.shape[1])
-    edges, neighbours = spanning_tree(tree, metric), nearest_neighbours(tree, _NEIGHBOURS, metric)[0]
+    neighbours = nearest_neighbours(tree, _NEIGHBOURS, metric)[0]
+    if any(_is_in_steps(feature, neighbours) for feature in tree.points.T):
+        return runs
+    edges = spanning_tree(tree, metric)
     a, b = tree.order[edges.a], tree.order[edges.b]
     sources = np.concatenate([a, np.repeat(tree.order, _NEIGHBOURS)])
     targets = np.concatenate([b, tree.order[neighbours.ravel()]])
@@ -44,6 +48,11 @@ def following_shapes(coords: Floats, runs: list[Array]) -> list[Array]:
         mended = is_broken & (edges.key < _WIDTH**2 * _mean_square(coords, labels))
         labels[b[mended]] = labels[a[mended]]
     return runs
+
+
+def _is_in_steps(feature: Floats, neighbours: Array) -> bool:
+    """A count or a rounded feature lays the points in stripes, whose gaps mean nothing."""
+    return bool(np.ptp(feature) and (feature[neighbours] == feature[:, None]).mean() > _MOST_TIES)
 
 
 def _mean_square(coords: Floats, labels: Array) -> float:
