@@ -31,6 +31,9 @@ QUERIES = [
     "FROM customers",
     "SELECT INTERVAL '3' day / 2, id * INTERVAL '1 hour' / 2 / 3, age(joined, '2020-01-01') / -1, "
     "((joined + INTERVAL '9 day')::date - joined) / 7, INTERVAL '8 hour' / 2 ^ 2 FROM customers ORDER BY id",
+    "SELECT extract(epoch FROM INTERVAL '112 day')::int / 60 / 60 / 24 / 7 / 2 / 2 / 1 / 1 / 3, "
+    "INTERVAL '64 hour' / 2 / 2 / 2 / 2 / 2 / count(*) / (SELECT 2), cardinality(array_agg(id)) / 2 "
+    "FROM customers",
     """SELECT CASE WHEN true THEN c.end / 2 ELSE "end" END / 2 AS end FROM (SELECT 7 AS end) c""",
 ]
 # Each is worth 7.
@@ -85,6 +88,33 @@ def test_sums_that_a_client_stores_have_postgres_types(client, real, stored):
         return columns, numbers(connection, "SELECT sum / 4, big / 2 FROM s")
 
     assert outcome(client) == outcome(real)
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "(SELECT count(*), sum(id), sum(visits) big FROM customers)",
+        "WITH w AS (SELECT sum(id) FROM customers) SELECT sum FROM w",
+        "SELECT DISTINCT sum(id) OVER w FROM customers WINDOW w AS ()",
+        "SELECT id / 2, id / 3 third, sum(id)::float FROM customers WHERE id = 3 GROUP BY id",
+        "SELECT (1 IS DISTINCT FROM 2)::int + -sum(id), max(id) FROM customers",
+        "SELECT round(id), extract(year FROM joined), date_part('month', joined) - 1 AS m FROM regulars "
+        "JOIN customers USING (id) WHERE id = 1",
+    ],
+)
+def test_a_stored_result_has_postgres_names_and_divides_alike(client, real, query):
+    def outcome(connection):
+        connection.execute(f"CREATE TEMP TABLE s AS {query}")
+        names = [column.name for column in connection.execute("SELECT * FROM s").description]
+        return names, [numbers(connection, f'SELECT ("{name}" / 16)::float FROM s') for name in names]
+
+    assert outcome(client) == outcome(real)
+
+
+def test_duckdbs_own_select_items_keep_their_names(client):
+    query = "SELECT half: x / 2, t.* REPLACE (x / 2 AS x), COLUMNS('x') / 7 AS y FROM (SELECT 7 AS x) t"
+    result = client.execute(query)
+    assert ([c.name for c in result.description], result.fetchone()) == (["half", "x", "y"], (3, 3, 1))
 
 
 def test_division_in_writes(client):

@@ -5,7 +5,8 @@ from functools import partial
 
 from sqlclust.server.language import dialect
 from sqlclust.server.language.operands import operand_start
-from sqlclust.server.language.simplify import Context, simplified, with_select_items
+from sqlclust.server.language.select_items import with_select_items
+from sqlclust.server.language.simplify import Context, simplified
 from sqlclust.server.language.tokens import (
     Kind,
     Rule,

@@ -7,6 +7,7 @@ are numeric to a client, as are date parts and rounded numbers, while a sum of i
 from functools import partial, reduce
 
 from sqlclust.server.language.operands import operand_end, operand_start
+from sqlclust.server.language.select_items import with_all_select_items
 from sqlclust.server.language.statements import object_of
 from sqlclust.server.language.tokens import Kind, Rule, Tokens, at, flattened, keys, replace, rewritten, sql
 
@@ -23,29 +24,50 @@ _SUM = (
     "replace_type($1, NULL::HUGEINT, coalesce(replace_type($2, NULL::BIGINT, NULL::HUGEINT), NULL::BIGINT))"
 )
 _DATE_PART = "replace_type($1, NULL::BIGINT, NULL::DECIMAL(38, 0))"
-_ROUNDED = "coalesce($1, NULL::DECIMAL(1, 0))"
+_RETYPED = {
+    **dict.fromkeys(("extract", "date_part"), _DATE_PART),
+    **dict.fromkeys(("round", "trunc", "sign"), "coalesce($1, NULL::DECIMAL(1, 0))"),
+    "cardinality": "$1::BIGINT",
+}
 # `//` takes no interval. Both branches must bind, and have one type, whichever of them runs.
 _OF_NUMBERS = "replace_type($1, NULL::INTERVAL, NULL::BIGINT) // $2"
 _OF_INTERVAL = f"replace_type($1 / $2, NULL::DOUBLE, {_OF_NUMBERS})"
 _OF_EITHER = f"if(typeof($1) = 'INTERVAL', {_OF_INTERVAL}, cast_to_type({_OF_NUMBERS}, {_OF_INTERVAL}))"
+# That repeats its operands, so within another division it would grow sixfold at each step.
+_OF_EITHER_ONCE = "list_transform([struct_pack(a := $1, b := $2)], lambda __sqlclust_pair: {})[1]".format(
+    _OF_EITHER.replace("$1", "__sqlclust_pair.a").replace("$2", "__sqlclust_pair.b")
+)
 
 
 def with_postgres_division(statement: Tokens) -> Tokens:
     """A statement that uses `//` itself is written for DuckDB, and is left alone."""
-    words = set(keys(list(flattened(statement))))
+    words = _words(statement)
     if "//" in words:
         return statement
     if "/" in words:
         return rewritten(rewritten(statement, _OPERAND_RULES), {"/": _division})
-    is_stored = statement[0].key == "create" and object_of(statement) in ("table", "view")
-    return rewritten(statement, {"sum": _sum}) if is_stored else statement  # to be divided later
+    if statement[0].key == "create" and object_of(statement) in ("table", "view"):  # to be divided later
+        return with_all_select_items(rewritten(statement, {"sum": _sum}), _stored)
+    return statement
+
+
+def _stored(item: Tokens) -> Tokens:
+    """Only a call that leads the item, since DuckDB's functions want integers where PostgreSQL has none."""
+    if form := _RETYPED.get(at(item, 0).key):
+        _retyped(form, item, 0)
+    return item
+
+
+def _words(tokens: Tokens) -> set[str]:
+    return {token.key for token in flattened(tokens)}
 
 
 def _division(tokens: Tokens, position: int) -> int:
     start, end = _dividend_start(tokens, position), _divisor_end(tokens, position + 1)
     dividend, divisor = tokens[start:position], tokens[position + 1 : end]
-    may_be_interval = {"interval", "age"} & set(keys(list(flattened(dividend))))
-    form = _OF_EITHER if may_be_interval else "$1 // $2"
+    form = "$1 // $2"
+    if {"interval", "age"} & _words(dividend):
+        form = _OF_EITHER_ONCE if "//" in _words(dividend + divisor) else _OF_EITHER
     return replace(tokens, start, end, sql(form, _as_seen(dividend), _as_seen(divisor)))
 
 
@@ -112,6 +134,5 @@ def _is_call(tokens: Tokens, position: int) -> bool:
 _OPERAND_RULES: dict[str, Rule] = {
     "end": _bracketed_case,
     "sum": _sum,
-    **dict.fromkeys(("extract", "date_part"), partial(_retyped, _DATE_PART)),
-    **dict.fromkeys(("round", "trunc", "sign"), partial(_retyped, _ROUNDED)),
+    **{name: partial(_retyped, form) for name, form in _RETYPED.items()},
 }

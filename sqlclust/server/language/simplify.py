@@ -6,14 +6,12 @@ from functools import partial
 from importlib.metadata import version
 
 from sqlclust.server.language.literals import literal
+from sqlclust.server.language.select_items import KEYWORD_FUNCTIONS, with_postgres_names
 from sqlclust.server.language.tokens import (
     Kind,
     Rule,
-    Token,
     Tokens,
     at,
-    flattened,
-    joined,
     keys,
     lone_string,
     replace,
@@ -25,12 +23,6 @@ from sqlclust.server.language.tokens import (
 from sqlclust.server.settings import USER, VERSION, Settings
 
 _VERSION_TEXT = f"PostgreSQL {VERSION} (sqlclust {version('sqlclust')})"
-_KEYWORD_FUNCTIONS = (
-    *("current_user", "session_user", "current_role", "current_catalog", "current_schema"),
-    *("current_date", "current_timestamp"),
-)
-_ENDS_SELECT_LIST = {"from", "where", "group", "having", "order", "limit", "union", "except", "intersect"}
-_NOT_CALLS = ("unnest", "distinct", "all", "not", "cast")
 
 
 @dataclass(frozen=True)
@@ -50,7 +42,7 @@ def simplified(statement: Tokens, context: Context) -> Tokens:
         statement = [statement[0], *statement[2:]]
     if keys(statement[-3:]) == ["for", "read", "only"]:
         statement = statement[:-3]
-    statement = with_select_items(rewritten(statement, {"pg_catalog": _drop_qualifier}), _named)
+    statement = with_postgres_names(rewritten(statement, {"pg_catalog": _drop_qualifier}))
     facts: dict[str, Callable[[Tokens], Tokens | None]] = {
         **dict.fromkeys(("current_user", "session_user", "current_role"), lambda _: [string(USER)]),
         **dict.fromkeys(("current_database", "current_catalog"), lambda _: [string(context.database)]),
@@ -72,48 +64,10 @@ def _drop_qualifier(tokens: Tokens, position: int) -> int | None:
     return replace(tokens, position, position + 2, []) if at(tokens, position + 1).key == "." else None
 
 
-def with_select_items(statement: Tokens, change: Callable[[Tokens], Tokens]) -> Tokens:
-    """Changes each item of the select list that names the result's columns."""
-    words = keys(statement)
-    if "select" not in words or words[0] not in ("select", "with", "create"):
-        return statement
-    start = words.index("select") + 1
-    end = next((n for n in range(start, len(words)) if words[n] in _ENDS_SELECT_LIST), len(words))
-    return [
-        *statement[:start],
-        *joined([change(item) for item in split(statement[start:end])]),
-        *statement[end:],
-    ]
-
-
-def _named(item: Tokens) -> Tokens:
-    """A call is named after its function (`count`, not `count_star()`), and a cast after its column."""
-    if column := _cast_column(item):
-        return sql("$1 AS $2", item, [column._replace(kind=Kind.NAME)])
-    is_call = keys(item[1:]) in (["("], ["(", "over", "("], ["(", "filter", "("]) and item[0].name
-    if not (is_call or (len(item) == 1 and item[0].key in _KEYWORD_FUNCTIONS)):
-        return item
-    if item[0].key in _NOT_CALLS or "columns" in keys(list(flattened(item))):
-        return item
-    return sql("$1 AS $2", item, [Token(Kind.NAME, item[0].name)])
-
-
-def _cast_column(item: Tokens) -> Token | None:
-    if keys(item) == ["cast", "("] and item[1].items:
-        item = joined(split(item[1].items, "as"), "::")
-    column, *casts = split(item, "::") or [[]]
-    is_cast = casts and all(keys(cast[1:]) in ([], ["("]) for cast in casts)
-    return (
-        column[-1]
-        if is_cast and (len(column), at(column, 1).key) in ((1, ""), (3, ".")) and at(column[-1:], 0).name
-        else None
-    )
-
-
 def _fact(fact: Callable[[Tokens], Tokens | None], tokens: Tokens, position: int) -> int | None:
     is_call = at(tokens, position + 1).key == "("
     if at(tokens, position - 1).key in (".", "as") or not (
-        is_call or tokens[position].key in _KEYWORD_FUNCTIONS
+        is_call or tokens[position].key in KEYWORD_FUNCTIONS
     ):
         return None
     value = fact(tokens[position + 1].items if is_call else [])
