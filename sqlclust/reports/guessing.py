@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from itertools import pairwise
 
 from sqlclust.features.sql_text import quote_name
 from sqlclust.functions import catalogue
@@ -10,6 +11,7 @@ from sqlclust.reports.workspace import Workspace
 from sqlclust.runtime.errors import SqlclustError
 
 _NUMERIC = re.compile(r"(U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|FLOAT|DOUBLE|DECIMAL\(.*\))(\[\d*\])?")
+_WHOLE = re.compile(r"((TINY|SMALL|BIG)INT|INTEGER)(\[\d*\])?")
 _IDENTIFIER = re.compile(r"(?i:(.*[_ ])?(id|key))|.*[a-z]I[dD]")
 _NAME = re.compile(r"(?i)(.*[_ ])?(name|title)")
 _RENAMED = re.compile(r"(_1)+$")  # a source's column that had the name of one of ours
@@ -24,6 +26,47 @@ def label_column(types: dict[str, str]) -> str:
             f"column that holds the clusters with labels (--labels): it has {', '.join(types)}."
         )
     return likely[0]
+
+
+def other_clusterings(work: Workspace, rows: str, labels: Collection[str]) -> list[str]:
+    """Columns numbered as our functions number clusters, and any others that a stored consensus combined."""
+    types = work.types(rows)
+    names = [name for name, kind in types.items() if _WHOLE.fullmatch(kind) and name not in labels]
+    sizes = _cluster_sizes(work, rows, {n: types[n] for n in names if not _IDENTIFIER.fullmatch(n)})
+    ours = [n for n in sizes if types[n] == "INTEGER" and _fall(sizes[n])]
+    ours += [n for n in sizes if _RENAMED.sub("", n) == "labels" and types[n].endswith("]")]  # of `ensemble`
+    plain = {name: _RENAMED.sub("", name) for name in types}
+    agreement = next((b for a, b in pairwise(types) if a in labels and plain[b] == "agreement"), None)
+    if agreement is None:
+        return ours
+    # Rows with the same votes have the same agreement, so where it differs some vote is still missing.
+    votes = ", ".join([*map(quote_name, [*labels, *ours])])
+    unexplained = f"SELECT 1 FROM {rows} GROUP BY {votes} HAVING count(DISTINCT {quote_name(agreement)}) > 1"
+    return ours if len(ours) > 1 and not work.rows(f"{unexplained} LIMIT 1") else list(sizes)
+
+
+def _fall(sizes: list[int]) -> bool:
+    """A column of only 0 and 1 is far more often a flag."""
+    return len(sizes) > 1 and sizes == sorted(sizes, reverse=True)
+
+
+def _cluster_sizes(work: Workspace, rows: str, types: dict[str, str]) -> dict[str, list[int]]:
+    """Of 1, 2, ..., in each column that has them without a gap. 0 and -1 may be noise."""
+    if not types:
+        return {}
+    lists = [
+        quote_name(name) if kind.endswith("]") else f"[{quote_name(name)}]" for name, kind in types.items()
+    ]
+    cells = f"SELECT unnest(range({len(lists)})) AS place, unnest([{', '.join(lists)}]) AS cell FROM {rows}"
+    counted = (
+        f"SELECT place, label, count(*) AS size FROM (SELECT place, unnest(cell) AS label FROM ({cells}))"
+    )
+    found = work.rows(
+        f"SELECT place, list(size ORDER BY label) FILTER (label > 0) FROM ({counted} GROUP BY ALL) "
+        "WHERE label IS NOT NULL GROUP BY place HAVING min(label) >= -1 AND count(*) > 1 "
+        "AND max(label) = count(*) FILTER (label > 0) AND max(size) > 1 ORDER BY place"
+    )
+    return {list(types)[place]: sizes for place, sizes in found if sizes}
 
 
 def feature_columns(work: Workspace, rows: str, labels: Collection[str]) -> list[str]:

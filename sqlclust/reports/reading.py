@@ -58,11 +58,16 @@ def read_subject(
             raise SqlclustError(f"cols {fault}") from None
         subject.measure = {"metric": "gower"} if _has_text(subject.cols, types) else {"scale": "zscore"}
     elif subject.label_columns and not subject.cols:
-        guessed = guessing.feature_columns(work, subject.rows, subject.label_columns)
+        others = guessing.other_clusterings(work, subject.rows, subject.label_columns)
+        guessed = guessing.feature_columns(work, subject.rows, [*subject.label_columns, *others])
         subject.cols = [name for name in guessed if name != subject.given.get("row_weights")]
         if subject.cols:
             subject.measure = {"scale": "zscore"}
             subject.notes.append(_GUESSED)
+        if others:
+            subject.notes.append(
+                f"Taken for other clusterings, and so not for features: {', '.join(others)}."
+            )
     return subject
 
 
@@ -110,7 +115,7 @@ def _features(
 ) -> tuple[list[str], dict[str, Any]]:
     if function.name == "consensus":  # its cols are labels, and its weights are theirs
         cols = list(dict.fromkeys(name for seen in given.get("features", []) for name in seen))
-        return cols, {"scale": given["scale"]} if "scale" in given else {}
+        return cols, {"scale": given["feature_scale"]} if "feature_scale" in given else {}
     cols = given.get("cols", [])
     if not function.parameter("metric") and _has_text(cols, types):
         return cols, {"metric": "gower"}

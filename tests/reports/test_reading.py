@@ -138,7 +138,17 @@ def test_a_component_names_the_column_that_it_follows(con, data_of):
 MEASURES = ["bill_length_mm", "bill_depth_mm", "flipper_length_mm", "body_mass_g", "year"]
 
 
-@pytest.mark.parametrize("query", ["stored", "FROM consensus('runs', 'a, b', k => 3)"])
+@pytest.mark.parametrize(
+    "query",
+    [
+        "stored",
+        "FROM consensus('runs', 'a, b', k => 3)",
+        "combined",
+        "SELECT * RENAME (b AS cluster) FROM runs",
+        "SELECT * REPLACE (3 - a::BIGINT AS a) FROM combined",  # numbered by another program
+        "of_ensemble",
+    ],
+)
 def test_guessed_features_leave_out_what_clustering_added_and_what_cannot_be_drawn(con, data_of, query):
     con.execute(
         "CREATE TABLE runs AS "
@@ -146,7 +156,10 @@ def test_guessed_features_leave_out_what_clustering_added_and_what_cannot_be_dra
         "SELECT * RENAME (cluster AS b), if(id < 9, id, NULL) AS rare, 1 / (id - 5) AS infinite, "
         "range(id % 3) AS ragged FROM kmeans('one', 'bill_depth_mm', 3);"
         "CREATE TABLE stored AS WITH one AS (FROM gmm('penguins', 'body_mass_g', 3)) "
-        "FROM kmeans('one', 'bill_depth_mm', 3)"
+        "FROM kmeans('one', 'bill_depth_mm', 3);"
+        "CREATE TABLE combined AS FROM consensus('runs', 'a, b', k => 3);"
+        "CREATE TABLE of_ensemble AS WITH one AS (FROM ensemble('penguins', 'body_mass_g')) "
+        "FROM consensus('one', 'labels', k => 3)"
     )
     data = data_of(sqlclust.report(con, query, key="id").html)
     assert data["panels"]["profiles"]["data"]["columns"] == MEASURES
@@ -155,6 +168,28 @@ def test_guessed_features_leave_out_what_clustering_added_and_what_cannot_be_dra
     labels = pd.Series(clusters_at(data, 0)).rename(int)[values.index]
     expected = silhouette_score((values - values.mean()) / values.std(), labels)
     assert data["panels"]["scores"]["data"]["scores"]["silhouette"] == [pytest.approx(expected)]
+
+
+def test_a_rating_stays_a_feature_beside_the_votes_of_a_stored_consensus(con, data_of):
+    con.execute(
+        "CREATE TABLE runs AS WITH one AS (SELECT cluster AS a, id, petal_width, 1 + id % 4 AS stars "
+        "FROM kmeans('iris', 'petal_width', 3)) SELECT * RENAME (cluster AS b) "
+        "FROM hclust('one', 'petal_width', k => 2); UPDATE runs SET stars = 4 WHERE id < 20;"
+        "CREATE TABLE combined AS FROM consensus('runs', 'a, b', k => 2)"
+    )
+    data = data_of(sqlclust.report(con, "combined").html)
+    assert data["panels"]["profiles"]["data"]["columns"] == ["petal_width", "stars"]
+    assert data["notes"][1].endswith("not for features: b, a.")
+
+
+def test_a_consensus_is_scored_on_the_scale_of_its_features(con, data_of):
+    features = "features => 'sepal_width, petal_length', feature_scale => 'zscore'"
+    call = f"consensus('iris', 'species', k => 3, {features})"
+    scores = data_of(sqlclust.report(con, f"FROM {call}").html)["panels"]["scores"]["data"]["scores"]
+    rows = con.sql(f"FROM {call}").df()
+    values = rows[["sepal_width", "petal_length"]]
+    expected = silhouette_score((values - values.mean()) / values.std(), rows.cluster)
+    assert scores["silhouette"] == [pytest.approx(expected)]
 
 
 def test_chosen_features_may_be_text_and_a_row_without_one_is_counted(con, data_of):
