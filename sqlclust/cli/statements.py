@@ -1,6 +1,6 @@
 """Running users' SQL for a command, so that a failure has the right exit code and shows no password."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 import duckdb
@@ -12,14 +12,14 @@ from sqlclust.odbc.secrets import safe_message
 
 
 @contextmanager
-def failing_safely(sql: str, place: str = "") -> Iterator[None]:
+def failing_safely(sql: str, place: str = "", reworded: Callable[[str], str] = str) -> Iterator[None]:
     try:
         yield
     except duckdb.InterruptException:
         raise
     except duckdb.Error as fault:
         message = safe_message(message_of(fault), sql)
-        fail(place + message, UNAVAILABLE if RETRY in message else FAILED)
+        fail(place + reworded(message), UNAVAILABLE if RETRY in message else FAILED)
 
 
 def has_rows(statement: Statement, result: DuckDBPyRelation | None) -> bool:

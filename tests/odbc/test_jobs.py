@@ -71,3 +71,24 @@ def test_the_odbc_commands(cli, remote, tmp_path):
     assert (remote.schema, "t", "table") in rows("tables", "w")
     assert rows("columns", "w", remote.table)[0] == (1, "id", "bigint", False)
     assert rows("databases", "w")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["export", "in.csv"], "holds rows. Give --mode 'append', 'replace' or 'upsert'."),
+        (["export", "none.csv", "--mode", "replace"], "too, give --allow-empty."),
+        (["export", "in.csv", "--allow-empty"], "--allow-empty has no effect unless --mode is 'replace'"),
+        (["export", "in.csv", "--mode", "upsert"], "--mode 'upsert' needs --key:"),
+        (["export", "in.csv", "--mode", "cols"], "--mode must be"),
+        (["export", "in.csv", "--key", "cols", "--cols", "id"], "--key names 'cols', which --cols leaves"),
+        (["import"], "holds rows. Give --mode 'replace' or 'append'."),
+    ],
+)
+def test_the_commands_errors_name_its_options(cli, remote, tmp_path, arguments, message):
+    (tmp_path / "in.csv").write_text("id,cols\n1,2\n")
+    (tmp_path / "none.csv").write_text("id,cols\n")
+    cli("odbc", "export", "in.csv", "w", remote.table)
+    cli("odbc", "import", "w", remote.table, "-d", "local.duckdb")
+    failed = cli("odbc", *arguments[:2], "w", remote.table, *arguments[2:], "-d", "local.duckdb", code=1)
+    assert message in failed.stderr

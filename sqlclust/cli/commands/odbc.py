@@ -1,5 +1,6 @@
 """sqlclust odbc: each command is a call of the SQL function of the same name."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -16,6 +17,12 @@ Connection = Annotated[
 Remote = Annotated[str, typer.Argument(help="The remote table, such as dbo.ClusterData.")]
 Columns = Annotated[str | None, typer.Option(help="Only these columns, separated by commas.")]
 Timeout = Annotated[int | None, typer.Option(help="Seconds to wait for the login and for each statement.")]
+
+# Where the functions' errors name a parameter. What stands in quotes is the user's own.
+_PARAMETER = re.compile(
+    r"""(?<!\w)'[^']*'|"[^"]*"|\b(mode|allow_empty) =>(?: true)?|\b(cols|allow_empty)\b"""
+    r"|(?:(?<=: )|(?<=needs )|(?<=unless )|(?<=raise ))(mode|key|timeout)\b(?! expired)"
+)
 
 
 def add_to(app: typer.Typer) -> None:
@@ -95,6 +102,14 @@ def _call(
     read_only: bool = False,
 ) -> None:
     statement = f"CALL odbc_{job}({', '.join(f'{name} := ${name}' for name in arguments)})"
-    with open_database(database, read_only) as home, failing_safely(statement):
+    with open_database(database, read_only) as home, failing_safely(statement, reworded=_with_options):
         result = run_watched(home, lambda: home.sql(statement, params=arguments or None))
         write_result(result, kind, output)
+
+
+def _with_options(message: str) -> str:
+    """`--mode` for `mode =>`."""
+    return _PARAMETER.sub(
+        lambda found: f"--{found[found.lastindex].replace('_', '-')}" if found.lastindex else found[0],
+        message,
+    )
