@@ -37,6 +37,8 @@ def read(con, tmp_path):
         "Cities;;\n;;\n" + EUROPEAN.replace("664046", "664.046"),
         CLEAN.replace(",", "\t"),
         CLEAN.replace("\n", ",\n"),
+        CLEAN.replace("people\n", "people\n-,-,-\n"),
+        CLEAN.replace("people\n", "people\n-----,---,------\n"),
         CLEAN.replace("664046", '"664,046"').replace("-35", "−35"),
     ],
 )
@@ -50,6 +52,7 @@ def test_saved_differently(read, text):
         (CLEAN.encode("cp1253"), "not utf-8 text.*--encoding", {"encoding": "cp1253"}),
         (CLEAN.encode("utf-16"), "not utf-8 text.*--encoding", {"encoding": "utf-16"}),
         (CLEAN + "Total,,802150\n", "totals.*--footer 1", {"footer": 1}),
+        (CLEAN.replace("people\n", "people\n-,°N,-\n"), "'°N' .* 'lat'.*--subheader 1", {"subheader": 1}),
         (CLEAN.partition("\n")[2], "no header", None),
         (CLEAN.replace(".", ","), "row 2 has 4 fields and the header has 3", None),
         (CLEAN + "a,1,2\n" * 300 + "b,1,2,3\n", r"(?s)Line: 305.*b,1,2,3.*Found: 4$", None),
@@ -71,6 +74,13 @@ def test_a_doubtful_mark_is_asked_about(read):
     with pytest.raises(SqlclustError, match=r"'1\.234'.*--decimal"):
         read("a;b\nx;1.234\n")
     assert read("a;b\nx;1.234\n", decimal=",")[1] == [("x", 1234)]
+
+
+def test_a_first_row_of_data_is_kept(read):
+    assert read("a,b\nx,-\ny,2\n")[1] == [("x", None), ("y", 2)]
+    assert read("a,b\n1,none yet\n2,2\n")[1] == [(1, "none yet"), (2, "2")]
+    assert read("a,b\n-,-\ny,2\n", subheader=0)[1] == [("-", None), ("y", 2)]
+    assert read("-,-\n1,2\n", header=0)[1] == [(None, None), (1, 2)]
 
 
 def test_types(read):
@@ -107,7 +117,7 @@ def test_the_last_row_has_a_say_in_each_type(read):
 
 def test_workbook(read, tmp_path):
     book = openpyxl.Workbook()
-    for row in [["Πόλεις"], [], HEADER, ROWS[0], [], ROWS[1], ("Ηράκλειο", -35.3, "137154")]:
+    for row in [["Πόλεις"], [], HEADER, "---", ROWS[0], [], ROWS[1], ("Ηράκλειο", -35.3, "137154")]:
         book.active.append([None, *row])
     book.save(tmp_path / "places.xlsx")
     assert read(None, "places.xlsx") == (HEADER, ROWS)

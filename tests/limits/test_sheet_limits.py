@@ -69,10 +69,16 @@ def test_a_stray_cell_at_a_sheets_edge(read, tmp_path):
 
 def test_a_file_of_embeddings(read, tmp_path):
     """Wider than DuckDB's expressions may be deep."""
-    rows = [[f"e{n}" for n in range(1536)], [n + 0.5 if n % 2 else n for n in range(1536)]]
+    rows = [[f"e{n}" for n in range(3072)], [n + 0.5 if n % 2 else n for n in range(3072)]]
     (path := tmp_path / "wide.csv").write_text("\n".join(",".join(map(str, row)) for row in rows))
     loaded = read(path)
     assert [loaded.columns, *map(list, loaded.fetchall())] == rows
+
+
+def test_too_many_csv_columns(read, tmp_path):
+    (path := tmp_path / "wide.csv").write_text("a," * 32_767 + "a\n" + "1," * 32_767 + "1\n")
+    with pytest.raises(SqlclustError, match="32,768 columns, and a table can have 32,767"):
+        read(path)
 
 
 @pytest.mark.parametrize("rows_before", [0, 300])

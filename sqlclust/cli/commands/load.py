@@ -27,6 +27,7 @@ def load(
     sheet: Annotated[str | None, typer.Option(help="The sheet, if several have data.")] = None,
     header: Annotated[int | None, typer.Option(min=0, help="The header's row; 0 for none.")] = None,
     footer: Annotated[int | None, typer.Option(min=0, help="Rows to leave out at the end.")] = None,
+    subheader: Annotated[int | None, typer.Option(min=0, help="Rows to leave out below the header.")] = None,
 ) -> None:
     """Load a file into a table."""
     from sqlclust.cli.loading.tables import FileOptions, read_file
@@ -36,7 +37,7 @@ def load(
     if decimal not in (None, ".", ",") or len(delimiter or "") > 1:
         fail("--decimal takes . or , and --delimiter takes one character.", USAGE)
     name = table or re.sub(r"\W+", "_", file.stem)
-    options = FileOptions(encoding, delimiter, decimal, sheet, header, footer)
+    options = FileOptions(encoding, delimiter, decimal, sheet, header, footer, subheader)
     create = f"CREATE OR REPLACE TABLE {quote_name(name)} AS FROM __sqlclust_file"
     with open_database(database) as connection, TemporaryDirectory() as scratch:
         if name.lower() in table_names(connection) and not replace:

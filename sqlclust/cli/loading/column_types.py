@@ -12,7 +12,7 @@ from sqlclust.runtime.errors import SqlclustError
 
 # NULL only among numbers, dates or booleans: in a column of text, NA may be Namibia.
 _SHEET_ERRORS = ("#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!")
-_MISSING = ("", "na", "n/a", "nan", "null", "none", "-", "–", "—", "?", *_SHEET_ERRORS)
+MISSING = ("", "na", "n/a", "nan", "null", "none", "-", "–", "—", "?", *_SHEET_ERRORS)
 _DATE = r"\d{4}-\d\d-\d\d"
 _TIME = rf"{_DATE}([ T]\d\d:\d\d(:\d\d(\.\d{{1,6}})?)?)?"
 _OTHER_TYPES = {
@@ -22,12 +22,13 @@ _OTHER_TYPES = {
     "TIMESTAMPTZ": rf"{_TIME}(Z|[+-]\d\d(:?\d\d)?)",
 }
 _CODE = r"[+-]?(0\d+|\d{19,})"  # a leading zero, or more digits than a number keeps
+_COLUMNS_AT_ONCE = 2048  # DuckDB plans a query in time that grows with the square of this
 _NO_WORDS = r"\PL*([eE]\PL*)?"
 
 # This SQL is about one `cell`. The tests below are about its value, `v`.
 _PADDING = "' \t\u00a0'"
 _TRIMMED = f"trim(cell, {_PADDING})"
-_VALUE = f"CASE WHEN lower({_TRIMMED}) NOT IN {_MISSING} THEN {_TRIMMED} END"
+_VALUE = f"CASE WHEN lower({_TRIMMED}) NOT IN {MISSING} THEN {_TRIMMED} END"
 _SIGN = r"nullif(regexp_extract(cell, '[\p{Sc}%]'), '')"
 
 Fits = dict[str, dict[str, str]]  # for each column, the cast for each type or decimal mark that fits it
@@ -42,16 +43,26 @@ def examples(
 ) -> dict[str, str]:
     """A value that passes the test, from each column that has one.
 
-    One query takes all the columns, since there can be thousands, and the first rows settle most of them.
+    One query takes many columns, since there can be thousands, and the first rows settle most of them.
     """
     found: dict[str, str] = {}
-    wanted = sorted(columns)
-    for rows in (cells.limit(SAMPLE_ROWS), cells):
-        if wanted := [column for column in wanted if column not in found]:
+    columns = sorted(columns)
+    for start in range(0, len(columns), _COLUMNS_AT_ONCE):
+        wanted = columns[start : start + _COLUMNS_AT_ONCE]
+        for is_sample in (True, False):
             texts = ", ".join(f"{column}::VARCHAR" for column in wanted)
-            stacked = rows.project(f"unnest({wanted}) AS c, unnest([{texts}]) AS cell")
-            passing = stacked.project(f"c, {value} AS v").aggregate(f"c, min(v) FILTER ({test})", "c")
-            found |= {column: text for column, text in passing.fetchall() if text is not None}
+            rows = cells.project(f"[{texts}] AS texts")
+            stacked = (rows.limit(SAMPLE_ROWS) if is_sample else rows).project(
+                f"unnest({wanted}) AS c, unnest(texts) AS cell"
+            )
+            passing = stacked.project(f"c, {value} AS v").aggregate(
+                f"c, min(v) FILTER ({test}), count(*)", "c"
+            )
+            answers = passing.fetchall()
+            found |= {column: text for column, text, _ in answers if text is not None}
+            wanted = [c for c, text, count in answers if text is None and count >= SAMPLE_ROWS]
+            if not wanted:
+                break
     return found
 
 
@@ -75,15 +86,15 @@ def _all_match(cells: DuckDBPyRelation, columns: set[str], pattern: str, value: 
 
 
 def _fitting_types(cells: DuckDBPyRelation, columns: set[str]) -> Fits:
-    fits: Fits = {}
     left = set(examples(cells, columns, "true", _VALUE))
+    fits = _fitting_numbers(cells, left, _VALUE)
+    left -= fits.keys()
     for kind, pattern in _OTHER_TYPES.items():
         matching = _all_match(cells, left, pattern, _VALUE)
         matching -= examples(cells, matching, f"TRY_CAST(v AS {kind}) IS NULL", _VALUE).keys()
         fits |= {column: {kind: f"({_VALUE})::{kind}"} for column in matching}
         left -= matching
-    fits |= _fitting_numbers(cells, left, _VALUE)
-    signs = examples(cells, _all_match(cells, left - fits.keys(), _NO_WORDS, _VALUE), "true", _SIGN)
+    signs = examples(cells, _all_match(cells, left, _NO_WORDS, _VALUE), "true", _SIGN)
     for sign in set(signs.values()):
         signed = {column for column in signs if signs[column] == sign}
         if sign == "%":

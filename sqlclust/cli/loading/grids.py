@@ -19,6 +19,7 @@ from sqlclust.runtime.errors import SqlclustError
 _DELIMITERS = "\t;|,"  # the comma last, since it is also a decimal mark
 _LONGEST_ROW = 16_000_000
 _TOO_LONG = f"a row is longer than {_LONGEST_ROW:,} bytes, or a quote is not closed."
+_MOST_COLUMNS = 32_767
 _MOST_QUOTED_LINES = 20
 _LAST_ROW = "__sqlclust_end"
 
@@ -45,6 +46,11 @@ def csv_grid(
     if not delimiter:
         delimiter = max(_DELIMITERS, key=lambda mark: _regularity(_sample(copy, mark)))
     rows = _sample(copy, delimiter, header or 0)
+    if (widest := max(map(len, rows), default=0)) > _MOST_COLUMNS:
+        raise SqlclustError(
+            f"the file has {widest:,} columns, and a table can have {_MOST_COLUMNS:,}. Split the file, or "
+            "save it with a row for each value."
+        )
     position = header_position(rows, header)
     names = rows[position - 1] if position else [""] * max(map(len, rows))
     for number, row in enumerate(rows[position:], position + 1):

@@ -1,16 +1,21 @@
 """From a file to the rows of its table."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
 from duckdb import DuckDBPyConnection, DuckDBPyRelation
 
-from sqlclust.cli.loading.column_types import casts_of, examples, filled
+from sqlclust.cli.loading.column_types import MISSING, casts_of, examples, filled
 from sqlclust.cli.loading.grids import Grid, csv_grid, sheet_grid
+from sqlclust.cli.loading.header import SAMPLE_ROWS
 from sqlclust.features.sql_text import quote_name, quote_text
+from sqlclust.features.text_numbers import readings
 from sqlclust.runtime.errors import SqlclustError
 
 _TOTAL = r"(?i)\s*((grand |sub)?totals?|sum|summe|gesamt|σύνολο|итого|всего):?\s*"
+_DASHES = re.compile("[-–—=]*")
+_AMOUNT = re.compile(r"\W*\d")
 _CELLS = "__sqlclust_cells"
 
 
@@ -22,6 +27,7 @@ class FileOptions:
     sheet: str | None = None
     header: int | None = None
     footer: int | None = None
+    subheader: int | None = None
 
 
 def read_file(
@@ -53,6 +59,10 @@ def _tidy(connection: DuckDBPyConnection, grid: Grid, options: FileOptions) -> D
     cells = connection.table(_CELLS)
     if options.footer is None:
         _refuse_totals(connection, cells.columns[:2])
+    subheader = options.subheader
+    if subheader is None and options.header != 0:
+        subheader = _subheader_rows(cells, list(grid.names.values()))
+    connection.execute(f"DELETE FROM {_CELLS} WHERE rowid < {subheader or 0}")
     used = examples(cells, [column for column, name in grid.names.items() if not name.strip()], filled("v"))
     names = {
         column: " ".join(name.split()) or f"column{column.removeprefix('c')}"
@@ -77,6 +87,26 @@ def _typed(cells: DuckDBPyRelation, names: dict[str, str], casts: dict[str, str]
     # Qualified, so that a name such as c1 cannot shadow one of ours.
     named = [f"typed.{places.get(column, column)} AS {quote_name(name)}" for column, name in names.items()]
     return cells.project(", ".join(items)).set_alias("typed").project(", ".join(named))
+
+
+def _subheader_rows(cells: DuckDBPyRelation, names: list[str]) -> int:
+    """A row of dashes below the header holds nothing. One of words above numbers could be data."""
+
+    def texts(count: int) -> list[list[str]]:
+        return [["" if c is None else str(c).strip() for c in row] for row in cells.limit(count).fetchall()]
+
+    if not (rows := texts(1)) or any(map(_AMOUNT.match, rows[0])):
+        return 0
+    if all(map(_DASHES.fullmatch, rows[0])):
+        return 1
+    for name, (first, *below) in zip(names, zip(*texts(SAMPLE_ROWS), strict=True), strict=True):
+        values = [text for text in below if text.lower() not in MISSING]
+        if first.lower() not in MISSING and values and all(map(readings, values)):
+            raise SqlclustError(
+                f"the row below the header looks like units: '{first[:60]}' stands above the numbers of "
+                f"column '{name}'. Leave it out with --subheader 1; --subheader 0 keeps it."
+            )
+    return 0
 
 
 def _refuse_totals(connection: DuckDBPyConnection, leading: list[str]) -> None:
