@@ -258,3 +258,11 @@ def test_refusals(con, call, message):
         CREATE VIEW many AS FROM range(200000)""")
     with pytest.raises(duckdb.InvalidInputException, match=f"{call.partition('(')[0]}: .*{message}"):
         con.execute(f"FROM {call}").fetchall()
+
+
+@pytest.mark.parametrize("metric", [*METRICS, "mahalanobis", "haversine", "hamming", "jaccard", "gower"])
+@pytest.mark.parametrize("count", [0, 2])
+def test_no_row_that_can_take_part(con, metric, count):
+    con.execute(f"CREATE TABLE t AS SELECT NULL::DOUBLE AS x, NULL::DOUBLE AS y FROM range({count})")
+    call = f"hclust('t', 'x, y', 'average', k => 2, metric => '{metric}')"
+    assert column(con, "cluster", call) == [None] * count
