@@ -5,7 +5,7 @@ import numpy as np
 from sqlclust.geometry.distance import cross_distances
 from sqlclust.geometry.kdtree import build_kdtree, has_boxes, keys_to_distances
 from sqlclust.geometry.metric import Metric
-from sqlclust.geometry.neighbours import nearest_neighbours
+from sqlclust.geometry.neighbours import earliest_rows, nearest_neighbours
 from sqlclust.runtime.arrays import Floats, Ints
 from sqlclust.runtime.parallel import run_blocks
 
@@ -27,6 +27,7 @@ class Nearest:
         prunes = has_boxes(metric) and count >= max(_FEWEST_FOR_A_TREE, 2 ** min(columns, 60))
         self._tree = build_kdtree(coords) if prunes else None
         self._coords = np.ascontiguousarray(coords) if self._tree is None else self._tree.points
+        self._earliest = None if self._tree is None else earliest_rows(self._tree)
         self._metric = metric
 
     def find(self, queries: Floats) -> tuple[Ints, Floats]:
@@ -42,7 +43,7 @@ class Nearest:
 
     def _descend(self, queries: Floats) -> tuple[Ints, Floats]:
         assert self._tree is not None
-        positions, keys = nearest_neighbours(self._tree, 1, self._metric, queries)
+        positions, keys = nearest_neighbours(self._tree, 1, self._metric, queries, self._earliest)
         return self._tree.order[positions[:, 0]], keys_to_distances(keys, self._metric)[:, 0]
 
     def _scan(self, queries: Floats) -> tuple[Ints, Floats]:

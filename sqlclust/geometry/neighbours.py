@@ -21,7 +21,7 @@ from sqlclust.runtime.twin import formula
 
 
 def nearest_neighbours(
-    tree: KDTree, k: int, metric: Metric, queries: Floats | None = None
+    tree: KDTree, k: int, metric: Metric, queries: Floats | None = None, earliest: Array | None = None
 ) -> tuple[Array, Floats]:
     """Positions in `tree.points` (uint32) and keys of each query's k nearest, the nearest first.
 
@@ -29,16 +29,31 @@ def nearest_neighbours(
     There must be k points to find. `tree.order[positions]` gives the rows that the tree was built
     from, and `keys_to_distances` the distances. Of points equally near to one of `queries` the
     earlier row comes first. Other ties fall the same way on any number of threads.
+    A caller with many batches of queries keeps `earliest_rows(tree)`, and passes it.
     """
     own = queries is None
+    if earliest is None:
+        earliest = np.empty(0, np.uint32) if own else earliest_rows(tree)
     points = tree.points if queries is None else queries
     require_memory(
         12 * k * len(points), f"finding {k:,} neighbours of {len(points):,} rows", "Ask for fewer."
     )
     positions, keys = np.zeros((len(points), k), np.uint32), np.empty((len(points), k))
-    arguments = (tree, points, own, norm_of(metric), positions, keys)
+    arguments = (tree, earliest, points, own, norm_of(metric), positions, keys)
     run_blocks(_search, len(points), search_block(tree, k), *arguments, stage="finding neighbours")
     return positions, keys
+
+
+def earliest_rows(tree: KDTree) -> Array:
+    """The least of `tree.order` in each node."""
+    level = len(tree.axis)
+    earliest = np.zeros(2 * level, np.uint32)
+    earliest[level:] = np.minimum.reduceat(tree.order, tree.starts[:-1].astype(np.int64))
+    while level > 1:
+        children = earliest[level : 2 * level]
+        earliest[level // 2 : level] = np.minimum(children[::2], children[1::2])
+        level //= 2
+    return earliest
 
 
 def search_block(tree: KDTree, k: int = 1) -> int:
@@ -58,6 +73,7 @@ def _search(
     start: int,
     stop: int,
     tree: KDTree,
+    earliest: Array,
     queries: Floats,
     own: bool,
     norm: Metric | None,
@@ -73,7 +89,12 @@ def _search(
         node, trail, itself = (leaf_of(tree, q), leaves - 1, q) if own else (1, 0, -1)
         while node:
             key = box_key(tree.boxes, node, queries, q, norm)
-            if key < limit or (key == limit and not own):
+            # Most points may tie, as under Chebyshev's metric, so a tie is followed to its earliest row.
+            is_tie = key == limit and not own and earliest[node] < tree.order[found[last]]
+            if key < limit or is_tie:
+                if node < leaves and is_tie:
+                    node, trail = 2 * node + (earliest[2 * node] != earliest[node]), 2 * trail + 1
+                    continue
                 if node < leaves:
                     node, trail = descend(tree, node, trail, queries, q)
                     continue

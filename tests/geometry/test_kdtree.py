@@ -4,7 +4,8 @@ from scipy.sparse.csgraph import connected_components, minimum_spanning_tree
 from scipy.spatial.distance import cdist
 
 from sqlclust.geometry import metric as kinds
-from sqlclust.geometry.kdtree import build_kdtree, keys_to_distances
+from sqlclust.geometry import neighbours
+from sqlclust.geometry.kdtree import build_kdtree, keys_to_distances, point_key
 from sqlclust.geometry.metric import plain_metric
 from sqlclust.geometry.nearest import Nearest
 from sqlclust.geometry.neighbours import nearest_neighbours
@@ -67,6 +68,19 @@ def test_nearest_gives_the_first_of_equally_near_points(kind, side):
     queries = rng.integers(-6, 2 * side + 6, (500, 2)) / 2
     found = Nearest(grid, plain_metric(kind, 2)).find(queries)[0]
     assert np.array_equal(found, cdist(queries, grid, SCIPY_NAMES[kind]).argmin(axis=1))
+
+
+def test_the_first_of_many_tied_points_is_found_without_measuring_them_all(monkeypatch):
+    rng = np.random.default_rng(0)
+    coords = np.column_stack([np.sort(rng.random(4000)), rng.random(4000), rng.integers(0, 2, 4000) * 5.0])
+    queries = np.column_stack([rng.random((20, 2)), rng.integers(0, 2, 20) * 5.0 + 2])
+    tree, measured = build_kdtree(coords), []
+    monkeypatch.setattr(neighbours, "_search", neighbours._search.py_func)
+    monkeypatch.setattr(neighbours, "point_key", lambda *pair: measured.append(1) or point_key(*pair))
+    with small_job(0):
+        positions = nearest_neighbours(tree, 1, plain_metric(kinds.CHEBYSHEV, 3), queries)[0]
+    assert np.array_equal(tree.order[positions[:, 0]], cdist(queries, coords, "chebyshev").argmin(axis=1))
+    assert len(measured) < 200 * len(queries)
 
 
 @pytest.mark.parametrize("kind", [kinds.EUCLIDEAN, kinds.CITYBLOCK])
