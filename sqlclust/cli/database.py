@@ -27,7 +27,7 @@ def open_database(path: str, read_only: bool = False) -> Iterator[DuckDBPyConnec
     with connection:
         connection.execute("SET enable_progress_bar_print = false")  # we draw our own
         yield connection
-        roll_back(connection)
+        _roll_back(connection)
         _complete_files(connection)
 
 
@@ -36,12 +36,18 @@ def table_names(connection: DuckDBPyConnection) -> set[str]:
     return {name.lower() for (name,) in connection.execute("SHOW TABLES").fetchall()}
 
 
-def roll_back(connection: DuckDBPyConnection) -> bool:
+def _roll_back(connection: DuckDBPyConnection) -> bool:
     """Whether a transaction was open."""
     with suppress(duckdb.TransactionException):
         connection.execute("ROLLBACK").fetchall()
         return True
     return False
+
+
+def refuse_open_transaction(connection: DuckDBPyConnection) -> None:
+    """At the end of a script, whose caller would else take its changes to be saved."""
+    if _roll_back(connection):
+        fail("the SQL ends inside a transaction, which was rolled back. Add COMMIT.", FAILED)
 
 
 def _complete_files(connection: DuckDBPyConnection) -> None:

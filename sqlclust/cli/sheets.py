@@ -21,7 +21,8 @@ _MOST_COLUMNS = 16_384
 _MOST_CHARACTERS = 32_767
 _MOST_DIGITS = 15
 _CELLS_AT_ONCE = 100_000
-_MOMENT = re.compile(r"(?!1900)(19|[2-9]\d)\d\d-[\d :.-]+")  # from 1901 to 9999
+# From 1901 to 9999. A fraction of the very last second, as for "never", rounds past the end.
+_MOMENT = re.compile(r"(?!1900|9999-12-31 23:59:59\.)(19|[2-9]\d)\d\d-[\d :.-]+")
 
 Cell = str | float | datetime
 

@@ -55,7 +55,8 @@ def _cluster_sizes(work: Workspace, rows: str, types: dict[str, str]) -> dict[st
     if not types:
         return {}
     lists = [
-        quote_name(name) if kind.endswith("]") else f"[{quote_name(name)}]" for name, kind in types.items()
+        f"{quote_name(name)}::BIGINT[]" if kind.endswith("]") else f"[{quote_name(name)}]"
+        for name, kind in types.items()
     ]
     cells = f"SELECT unnest(range({len(lists)})) AS place, unnest([{', '.join(lists)}]) AS cell FROM {rows}"
     counted = (
@@ -83,7 +84,7 @@ def feature_columns(work: Workspace, rows: str, labels: Collection[str]) -> list
 def _is_usable(column: str, is_list: bool) -> str:
     size = f"list_max(list_transform({column}, lambda v: abs(v::DOUBLE)))" if is_list else f"{column}::DOUBLE"
     one_length = f" AND min(len({column})) = max(len({column}))" * is_list
-    return f"count({column}) > count(*) / 2 AND NOT bool_or(isinf({size})){one_length}"
+    return f"count_if(NOT isnan({size})) > count(*) / 2 AND NOT bool_or(isinf({size})){one_length}"
 
 
 def _added_by_clustering(names: list[str], labels: Collection[str]) -> set[str]:

@@ -72,3 +72,9 @@ def test_ctrl_c_leaves_nothing_half_written(tmp_path):
     assert process.returncode == 130
     with duckdb.connect(tmp_path / "db.duckdb") as con:
         assert con.execute("SHOW TABLES").fetchall() == [("t",)]
+
+
+def test_the_last_moment_is_no_broken_date_in_a_sheet(con, tmp_path):
+    moment = "9999-12-31 23:59:59.999999"
+    write_result(con.sql(f"SELECT TIMESTAMP '{moment}'"), path=tmp_path / "out.xlsx")
+    assert openpyxl.load_workbook(tmp_path / "out.xlsx").active["A2"].value == moment

@@ -86,6 +86,7 @@ def test_a_first_row_of_data_is_kept(read):
 def test_types(read):
     rows = read("zip,day,n,ok\n01234,2020-01-31,n/a,TRUE\n99999,,2,false\n")[1]
     assert rows == [("01234", date(2020, 1, 31), None, True), ("99999", None, 2, False)]
+    assert read("day,n\n2020/02/03,1\n")[1] == [(date(2020, 2, 3), 1)]
 
 
 @pytest.mark.parametrize(

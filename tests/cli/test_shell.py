@@ -90,6 +90,10 @@ def test_piped_input_stops_at_the_first_error(cli):
     assert cli("shell", "a.duckdb", input="FROM t").stdout.endswith("42\n")
 
 
+def test_piped_input_that_forgets_to_commit_fails(cli):
+    assert "Add COMMIT" in cli("shell", input="BEGIN;\nCREATE TABLE t (x INT);\n", code=1).stderr
+
+
 @pytest.fixture
 def terminal(tmp_path):
     pexpect = pytest.importorskip("pexpect", reason="needs a pseudo-terminal")

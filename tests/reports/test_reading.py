@@ -154,6 +154,7 @@ def test_guessed_features_leave_out_what_clustering_added_and_what_cannot_be_dra
         "CREATE TABLE runs AS "
         "WITH one AS (SELECT * RENAME (cluster AS a) FROM gmm('penguins', 'body_mass_g', 3))"
         "SELECT * RENAME (cluster AS b), if(id < 9, id, NULL) AS rare, 1 / (id - 5) AS infinite, "
+        "'nan'::DOUBLE AS unknown, NULL::INT[2] AS pair, "
         "range(id % 3) AS ragged FROM kmeans('one', 'bill_depth_mm', 3);"
         "CREATE TABLE stored AS WITH one AS (FROM gmm('penguins', 'body_mass_g', 3)) "
         "FROM kmeans('one', 'bill_depth_mm', 3);"

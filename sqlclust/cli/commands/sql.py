@@ -5,7 +5,7 @@ from pathlib import Path
 import typer
 from duckdb import DuckDBPyConnection
 
-from sqlclust.cli.database import IN_MEMORY, Database, ReadOnly, open_database, roll_back
+from sqlclust.cli.database import IN_MEMORY, Database, ReadOnly, open_database, refuse_open_transaction
 from sqlclust.cli.exits import FAILED, USAGE, fail
 from sqlclust.cli.output import Format, FormatOption, OutputOption, write_result
 from sqlclust.cli.progress import run_watched
@@ -68,5 +68,4 @@ def run_script(
                 write_result(result, kind, output)
             elif output:
                 fail(f"the SQL ran, but its last statement has no result to write to {output}.", FAILED)
-    if roll_back(connection):
-        fail("the SQL ends inside a transaction, which was rolled back. Add COMMIT.", FAILED)
+    refuse_open_transaction(connection)

@@ -13,7 +13,7 @@ from sqlclust.runtime.errors import SqlclustError
 # NULL only among numbers, dates or booleans: in a column of text, NA may be Namibia.
 _SHEET_ERRORS = ("#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!")
 MISSING = ("", "na", "n/a", "nan", "null", "none", "-", "–", "—", "?", *_SHEET_ERRORS)
-_DATE = r"\d{4}-\d\d-\d\d"
+_DATE = r"\d{4}[-/]\d\d[-/]\d\d"
 _TIME = rf"{_DATE}([ T]\d\d:\d\d(:\d\d(\.\d{{1,6}})?)?)?"
 _OTHER_TYPES = {
     "BOOLEAN": "(?i)true|false",

@@ -14,7 +14,7 @@ from prompt_toolkit.lexers import PygmentsLexer
 from prompt_toolkit.styles import Style
 from pygments.lexers.sql import SqlLexer
 
-from sqlclust.cli.database import IN_MEMORY
+from sqlclust.cli.database import IN_MEMORY, refuse_open_transaction
 from sqlclust.cli.exits import FAILED, message_of
 from sqlclust.cli.shell.completion import SqlCompleter, place_in_call
 from sqlclust.cli.shell.dot_commands import run_command
@@ -47,6 +47,8 @@ def run_shell(connection: DuckDBPyConnection, path: str) -> None:
             else:
                 session.run_sql(text)
         except EOFError:
+            if not is_typed:
+                refuse_open_transaction(connection)
             return
         except KeyboardInterrupt:
             if not is_typed:
