@@ -20,8 +20,7 @@ def _query(rows, method="ward"):
 
 def _process(*arguments, **environment):
     command = [sys.executable, *arguments]
-    # With Python's bytecode kept, as it is for users.
-    environment = os.environ | {"PYTHONDONTWRITEBYTECODE": ""} | environment
+    environment = os.environ | environment
     return lambda: subprocess.run(command, check=True, capture_output=True, env=environment)
 
 
