@@ -127,10 +127,10 @@ def _clock() -> float:
     return time.process_time() + sum(os.times()[2:4]) + running
 
 
-def _best(work: Callable[[], object], runs: int) -> float:
-    """The best of `runs`, and of up to three if they are quick."""
+def _best(work: Callable[[], object]) -> float:
+    """The best of two runs, or of three quick ones. The first loads kernels and touches new memory."""
     times: list[float] = []
-    while len(times) < runs or (len(times) < 3 and sum(times) < _REPEAT_BELOW):
+    while len(times) < 2 or (len(times) < 3 and sum(times) < _REPEAT_BELOW):
         start = _clock()
         work()
         times.append(_clock() - start)
@@ -146,10 +146,8 @@ def _time_call(name: str) -> None:
         query = f"SELECT * FROM {name.partition('/')[0]}({arguments})"
         notes = []
         for interface in _interfaces(name):
-            # In a lasting process, the first run imports modules and loads kernels.
-            runs = 1 if interface == "command line" or rows > call.usual else 2
             try:
-                _times[name, rows, interface] = took = _best(partial(_INTERFACES[interface], query), runs)
+                _times[name, rows, interface] = took = _best(partial(_INTERFACES[interface], query))
             except TimeoutError:
                 _times[name, rows, interface] = _LIMIT
                 compare(f"{name}, {rows:,} rows", _LIMIT, note="stopped")
@@ -158,7 +156,7 @@ def _time_call(name: str) -> None:
         peer = ()
         if call.peer and rows == call.usual:
             matrix = np.array(_connection().sql(f"SELECT {call.peer.columns} FROM {table}").fetchall(), float)
-            _times[name, rows, call.peer.name] = theirs = _best(partial(call.peer.run, matrix), 2)
+            _times[name, rows, call.peer.name] = theirs = _best(partial(call.peer.run, matrix))
             peer = (call.peer.name, theirs)
         compare(f"{name}, {rows:,} rows", _times[name, rows, "Python"], *peer, note=", ".join(notes[1:]))
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from sqlclust.runtime.arrays import Array, Floats, Ints
-from sqlclust.runtime.jit import inner
+from sqlclust.runtime.jit import inner, kernel
 from sqlclust.runtime.twin import interpreted_as
 
 
@@ -34,12 +34,18 @@ def shifted(matrix: Floats, step: Floats) -> Floats:
 
 
 @interpreted_as(lambda rows, weights: (rows * weights).cumsum(axis=1)[:, -1])
-@inner
+@kernel
 def weighted_sums(rows: Floats, weights: Floats) -> Floats:
-    totals = np.zeros(len(rows))
-    for row in range(len(rows)):
+    totals, last = np.empty(len(rows)), len(rows) - 1
+    for a in range(0, len(rows), 4):  # four at once, as each sum waits for its last addition
+        b, c, d = min(a + 1, last), min(a + 2, last), min(a + 3, last)
+        of_a = of_b = of_c = of_d = 0.0
         for i in range(len(weights)):
-            totals[row] += rows[row, i] * weights[i]
+            of_a += rows[a, i] * weights[i]
+            of_b += rows[b, i] * weights[i]
+            of_c += rows[c, i] * weights[i]
+            of_d += rows[d, i] * weights[i]
+        totals[a], totals[b], totals[c], totals[d] = of_a, of_b, of_c, of_d
     return totals
 
 
@@ -52,17 +58,22 @@ def masses(labels: Ints, weights: Floats, count: int) -> Floats:
     return totals
 
 
-def _pick_with_numpy(odds: Floats, chances: Floats) -> Ints:
+def pick_with_numpy(odds: Floats, chances: Floats) -> Ints:
     running = odds.cumsum()
     return running[:-1].searchsorted(chances * running[-1], "right")
 
 
-@interpreted_as(_pick_with_numpy)
-@inner
+@interpreted_as(pick_with_numpy)
+@kernel
 def pick(odds: Floats, chances: Floats) -> Ints:
     """An index for each uniform random number, as likely as its odds."""
     running, picked = odds.cumsum(), np.zeros(len(chances), np.int64)
     for draw in range(len(chances)):
-        for i in range(len(odds) - 1):
-            picked[draw] += running[i] <= chances[draw] * running[-1]
+        high = len(odds) - 1
+        while picked[draw] < high:
+            middle = (picked[draw] + high) // 2
+            if running[middle] <= chances[draw] * running[-1]:
+                picked[draw] = middle + 1
+            else:
+                high = middle
     return picked

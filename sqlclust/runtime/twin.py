@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from sqlclust.runtime.jit import Kernel, P, R, inner
+from sqlclust.runtime.jit import Kernel, P, R, inner, is_small_job
 
 # For inner kernels that allocate nothing: counting references to their arrays would cost more than they do.
 lean = inner(_nrt=False)
@@ -15,11 +15,12 @@ class _Twin(Kernel[..., Any]):
     plain: Callable[..., Any]
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        return self.plain(*args, **kwargs)
+        is_plain = is_small_job() or self.targetoptions.get("no_cpython_wrapper")
+        return (self.plain if is_plain else self.compiled)(*args, **kwargs)
 
 
 def interpreted_as(plain: Callable[..., Any]) -> Callable[[Kernel[..., Any]], Kernel[..., Any]]:
-    """Python callers of the decorated kernel get `plain`, which must give the same bits."""
+    """`plain` must give the same bits. Python gets it for an inner kernel, and in a small job for any."""
 
     def decorate(compiled: Kernel[..., Any]) -> Kernel[..., Any]:
         twin = _Twin(compiled.py_func, compiled.targetoptions)

@@ -5,7 +5,7 @@ import numpy as np
 from sqlclust.methods.flat.kmeans_search import Chances, KMeans, search
 from sqlclust.methods.segments import batches, offsets_from, owners
 from sqlclust.runtime.arrays import Bools, Floats, Ints
-from sqlclust.runtime.basics import copy_into, pick
+from sqlclust.runtime.basics import copy_into, pick_with_numpy
 from sqlclust.runtime.jit import kernel, small_job
 from sqlclust.runtime.memory import require_memory
 from sqlclust.runtime.parallel import map_groups, map_parallel
@@ -69,7 +69,7 @@ def kmeans(
 
 
 def draw(odds: Floats, count: int, generator: np.random.Generator) -> Ints:
-    return pick(odds, generator.random(count))
+    return pick_with_numpy(odds, generator.random(count))
 
 
 def _keep_apart(is_few: Bools, coords: Floats, offsets: Ints, firsts: Ints, out: KMeans) -> None:
