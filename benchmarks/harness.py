@@ -69,6 +69,18 @@ def peak_megabytes(work: Callable[[], object]) -> float:
     return (max(readings) - readings[0]) / 1e6
 
 
+def run_watched(command: list) -> tuple[float, float]:
+    """A new process's seconds and peak megabytes. The system's own count would include this process's."""
+    start, peak = time.perf_counter(), 0
+    with psutil.Popen(command) as process:
+        while process.poll() is None:
+            peak = max(peak, process.memory_info().rss)
+            time.sleep(0.01)
+    if process.returncode:
+        raise SystemExit(f"{command} failed")
+    return time.perf_counter() - start, peak / 1e6
+
+
 def compare(work: str, ours: float, peer: str = "", theirs: float | None = None, note: str = "") -> None:
     """One row of the Markdown table that the runner starts."""
     versus = f"{theirs:.3f} | {theirs / ours:.2f}x" if theirs else " | "

@@ -1,8 +1,6 @@
 """hclust_approx: quality against exact Ward and Birch, and time and memory against rows."""
 
 import os
-import resource
-import subprocess
 import sys
 from functools import partial
 from pathlib import Path
@@ -13,7 +11,7 @@ from sklearn.cluster import Birch
 from sklearn.metrics import adjusted_rand_score
 
 import sqlclust
-from benchmarks.harness import compare, connect_with, seconds, shared_file, sql_seconds
+from benchmarks.harness import compare, connect_with, run_watched, seconds, shared_file, sql_seconds
 
 
 def _labels(connection, call):
@@ -67,8 +65,7 @@ def parquet(rows):
         _write_groups(folder, rows)
         query = f"FROM hclust_approx('{folder}/in/*.parquet', '*', 'ward', k => 20)"
         command = [sys.executable, "-m", "sqlclust", "sql", query, "-o", Path(folder, "out.parquet")]
-        elapsed = seconds(lambda: subprocess.run(command, check=True), repeats=1)
-    peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1e3
+        elapsed, peak = run_watched(command)
     compare(f"hclust_approx, {rows:,} x 4 in Parquet", elapsed, note=f"peak {peak:,.0f} MB")
 
 

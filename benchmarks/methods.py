@@ -29,6 +29,7 @@ def hdbscan(rows: int, columns: int, size: int) -> None:
     import fast_hdbscan
 
     peer = fast_hdbscan.HDBSCAN(min_cluster_size=size).fit_predict
+    peer(blobs(2000, columns))  # it compiles too
     race(blobs(rows, columns), f"hdbscan('t', '*', min_size => {size})", "fast_hdbscan", peer)
 
 
