@@ -28,7 +28,7 @@ def score(connection, call: str, **values) -> tuple[float, int]:
         f"""WITH found AS MATERIALIZED (SELECT *, if(cluster = 0, -1 - id, cluster) AS own FROM {call})
         SELECT ari, (SELECT max(cluster) FROM found) FROM compare_clusters('found', 'own', 'label')""",
         {name: value for name, value in values.items() if f"${name}" in call},
-    ).fetchone()
+    ).fetchall()[0]
 
 
 def print_row(*cells: object) -> None:
