@@ -6,6 +6,7 @@ CREATE OR REPLACE TEMP MACRO __sqlclust_settings() AS {
     schema: current_schema(),
     threads: current_setting('threads'),
     memory_limit: current_setting('memory_limit'),
+    lossless: current_setting('arrow_lossless_conversion')::INTEGER,
     external_access: current_setting('enable_external_access')
 };
 -- A name without its case and outer blanks. It must agree with `folded` in functions/kinds.py.

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
+import duckdb
 import numpy as np
 import pyarrow as pa
 from duckdb import DuckDBPyConnection
@@ -54,6 +55,10 @@ def job_of(connection: DuckDBPyConnection) -> Iterator[None]:
 
 def read_call(function: Function, call: pa.Scalar, columns: pa.Scalar) -> Call:
     settings = call["__sqlclust_settings"].as_py()
+    if settings["lossless"] and duckdb.__version__.startswith("1.4."):
+        raise SqlclustError(
+            "DuckDB 1.4 garbles booleans under arrow_lossless_conversion. Turn that off, or upgrade DuckDB."
+        )
     if function.external and not settings["external_access"]:
         raise SqlclustError("reaches outside the database, and enable_external_access is off.")
     sql_types = dict(columns.as_py() or [])

@@ -40,11 +40,20 @@ def distances(con, rows, options=""):
         ("INTEGER[]", "[0, 0]", "[3, 4]", 5),
     ],
 )
-@pytest.mark.parametrize("lossless", [False, True])
+@pytest.mark.parametrize("lossless", [False] if duckdb.__version__.startswith("1.4.") else [False, True])
 def test_types(con, kind, first, second, apart, lossless):
     con.execute(f"SET arrow_lossless_conversion = {lossless}")
     rows = f"SELECT v::{kind} AS v FROM (VALUES ('{first}'), (NULL), ('{second}')) r(v)"
     assert distances(con, rows) == pytest.approx([apart], rel=1e-12, abs=0)
+
+
+def test_the_release_that_garbles_lossless_booleans_is_refused(con, monkeypatch):
+    monkeypatch.setattr(duckdb, "__version__", "1.4.5")
+    rows = "SELECT unnest([false, true]) AS v"
+    assert distances(con, rows) == [1]
+    con.execute("SET arrow_lossless_conversion = true")
+    with pytest.raises(duckdb.InvalidInputException, match="garbles booleans"):
+        distances(con, rows)
 
 
 @pytest.mark.parametrize(

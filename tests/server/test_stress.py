@@ -100,8 +100,11 @@ def test_vanishing_clients_leak_nothing(writable, connect):
     def connections():
         return len(process.net_connections())
 
+    def threads():
+        return {thread.id for thread in process.threads()}
+
     eventually(lambda: connections() == 2)  # the listener and the watcher
-    files = process.num_fds()
+    files, earlier = process.num_fds(), threads()
     scripts = [
         LONG_CLUSTERING,
         LONG_QUERY,
@@ -110,17 +113,18 @@ def test_vanishing_clients_leak_nothing(writable, connect):
     ]
     scripts.append("BEGIN; DECLARE c CURSOR FOR FROM range(200000); FETCH c; SELECT 1")
     leavers = [connect(writable) for _ in scripts]
+    theirs = threads() - earlier  # before any query starts a pool's threads, which are meant to stay
+    assert len(theirs) >= len(leavers)
     for connection, script in zip(leavers, scripts, strict=True):
         connection.pgconn.send_query(script.encode())
     wait_until_working(writable)
-    threads = process.num_threads()
     for connection in leavers:
         with raw_socket(connection) as raw:
             raw.shutdown(socket.SHUT_RDWR)
         connection.close()
     eventually(lambda: connections() == 2 and is_idle(writable))
     assert process.num_fds() <= files + 1  # DuckDB may have opened its log
-    assert process.num_threads() <= threads - len(leavers)
+    eventually(lambda: not theirs & threads())
     assert watcher.execute("UPDATE contested SET x = x + 10 RETURNING x").fetchall() == [(11,)]
 
 
