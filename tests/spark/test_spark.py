@@ -11,6 +11,7 @@ import psutil
 import pytest
 
 import sqlclust
+from sqlclust.runtime.errors import SqlclustError
 
 pytestmark = pytest.mark.skipif(
     not (find_spec("pyspark") and shutil.which("java")), reason="needs Java and the spark extra"
@@ -113,6 +114,17 @@ def test_voting_of_one_frame(spark, con):
     ours = sqlclust.spark.consensus(spark.table("t"), "a, b, c3, d, e", "ipvc", k=3)
     expected = "SELECT id, cluster, agreement FROM consensus('t', 'a, b, c3, d, e', 'ipvc', 3)"
     assert_same(ours.select("id", "cluster", "agreement"), con, expected)
+
+
+def test_the_most_labels_to_vote_on(spark):
+    def combined(keys):
+        frame = spark.range(keys).selectExpr("id", "id % 2 AS a", "id % 2 + 5 AS b")
+        return sqlclust.spark.consensus(frame, "id, a, b", k=2)
+
+    pairs = combined(100_000 - 4).select("cluster", "a").distinct().collect()
+    assert len(pairs) == len({pair.cluster for pair in pairs}) == 2
+    with pytest.raises(SqlclustError, match="over 100,000 labels"):
+        combined(100_000 - 3)
 
 
 def test_assigning_one_frame(spark, con):

@@ -18,7 +18,8 @@ def sample_of(votes: Votes, k: int = 1) -> tuple[Votes, Ints]:
     size = max(SAMPLE_ROWS, _ROWS_PER_CLUSTER * k)
     if len(votes) <= size:
         return votes, np.arange(len(votes))
-    claims = votes.weights * votes.row_sums(1 / votes.sizes)
+    sizes = np.where(votes.sizes > 0, votes.sizes, 1)  # a share of a Spark frame may lack some labels
+    claims = votes.weights * votes.row_sums(1 / sizes)
     claims = claims / claims.sum() + votes.weights / votes.weights.sum()
     # The largest claims are certain, and the others share the places that are left.
     rising = np.sort(claims)
