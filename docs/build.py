@@ -62,7 +62,7 @@ def _section(function: Function) -> str:
 
 
 def _parameter_row(parameter: Parameter) -> str:
-    name = " or ".join(f"`{name}`" for name in (parameter.name, parameter.alias) if name)
+    name = " or ".join(f"`{name}`" for name in parameter.names)
     shown = f"`{parameter.default!r}`".replace("True", "true").replace("False", "false")
     default = "required" if parameter.required else "" if parameter.default is None else shown
     return f"| {name} | {parameter.text} | {parameter.kind.describe()} | {default} |\n"

@@ -38,7 +38,7 @@ def read_attributes(table: Table, names: Sequence[str], text_may_be_numbers: boo
 
 def stored_values(table: Table, attribute: Attribute, rows: Ints) -> pa.Array:
     """What these rows of the table hold, in the column's own type."""
-    column, rows = attribute.column, rows if table.rows is None else table.rows[rows]
+    column, rows = attribute.column, table.in_columns(rows)
     if attribute.position is not None:
         column, offsets = column.elements
         rows = offsets[rows] + attribute.position - 1

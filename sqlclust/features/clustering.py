@@ -59,7 +59,7 @@ def _is_zero(table: Table, name: str, rows: Ints) -> Bools:
     if column.is_boolean or pa.types.is_temporal(column.array.type):
         return np.zeros(len(rows), np.bool_)
     if pa.types.is_integer(column.array.type):
-        return np.asarray(column.numbers_from(0, rows if table.rows is None else table.rows[rows]) == 0)
+        return np.asarray(column.numbers_from(0, table.in_columns(rows)) == 0)
     return np.array(
         [bool(_ZERO.fullmatch(str(value))) for value in table.python_values(name, rows)], np.bool_
     )

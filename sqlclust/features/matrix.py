@@ -104,7 +104,7 @@ def _read(table: Table, column: Column, encoding: Encoding) -> Floats:
     if not (column.is_list or encoding.one_hot):
         return _scalars(table, column, encoding)
     present = np.flatnonzero(~table.pick(column.nulls))
-    rows = present if table.rows is None else table.rows[present]
+    rows = table.in_columns(present)
     if column.is_list:
         elements, offsets = column.elements
         starts, lengths = offsets[rows], offsets[rows + 1] - offsets[rows]

@@ -56,6 +56,11 @@ class Points:
         """Multiply a distance between `coords` by this to get the caller's units."""
         return self.unit * self.unit if self.metric.kind == kinds.SQEUCLIDEAN else self.unit
 
+    def in_coords(self, distance: float) -> float:
+        """The caller's distance as one between `coords`. In steps, as `distance_unit` may overflow."""
+        distance /= self.unit
+        return distance / self.unit if self.metric.kind == kinds.SQEUCLIDEAN else distance
+
     def each_group(self) -> Iterator["Points"]:
         """The groups that have points. They know no rows, so join their results before `per_row`."""
         no_rows = self.point_of_row[:0]

@@ -28,6 +28,10 @@ class Table:
         types = sql_types or {}
         return cls({n: Column(n, rows.field(i), types.get(n, "")) for i, n in enumerate(names)}, len(rows))
 
+    def in_columns(self, rows: Ints) -> Ints:
+        """Where these rows of the table lie in the columns."""
+        return rows if self.rows is None else self.rows[rows]
+
     def pick(self, whole_column: Array) -> Array:
         """This table's share of an array that has an entry for each row of the columns."""
         return whole_column if self.rows is None else whole_column.take(self.rows, axis=0)
@@ -41,10 +45,10 @@ class Table:
         return without_gaps(self.pick(self.columns[name].categories[0]))
 
     def python_values(self, name: str, rows: Ints) -> list[Any]:
-        return self.columns[name].python_values(rows if self.rows is None else self.rows[rows])
+        return self.columns[name].python_values(self.in_columns(rows))
 
     def take(self, rows: Ints) -> "Table":
-        return Table(self.columns, len(rows), rows if self.rows is None else self.rows[rows])
+        return Table(self.columns, len(rows), self.in_columns(rows))
 
     def grouped_by(self, names: Sequence[str]) -> "Table":
         """Groups are numbered in the order of their values, NULL first."""

@@ -39,7 +39,7 @@ def check_arguments(function: Function, raw: Mapping[str, Any], columns: Sequenc
     """`raw` has the caller's values, None where not given; `columns` are the source's."""
     values, given = {}, set()
     for parameter in function.parameters:
-        names = [name for name in (parameter.name, parameter.alias) if name and raw.get(name) is not None]
+        names = [name for name in parameter.names if raw.get(name) is not None]
         if len(names) > 1:
             raise SqlclustError(f"{names[0]} and {names[1]} are two names for one parameter. Give one.")
         if names:

@@ -28,6 +28,10 @@ class Parameter:
     alias: str | None = None
     secret: bool = False  # never quoted in an error
 
+    @property
+    def names(self) -> tuple[str, ...]:
+        return (self.name, self.alias) if self.alias else (self.name,)
+
 
 @dataclass(frozen=True)
 class Output:

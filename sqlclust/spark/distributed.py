@@ -22,7 +22,7 @@ from sqlclust.functions.evaluate import to_arrays
 from sqlclust.functions.streaming import Plan, Progress, Streamed, Tally
 from sqlclust.runtime.errors import SqlclustError, named, suggestion
 from sqlclust.spark.kmeans_plan import plan_kmeans
-from sqlclust.spark.schemas import named_columns, schema_of, spark_type, task_job
+from sqlclust.spark.schemas import named_columns, schema_of, spark_name, spark_type, task_job
 from sqlclust.spark.voting_plan import plan_voting
 
 
@@ -62,7 +62,7 @@ def _run(
 ) -> DataFrame:
     function = catalogue()[name]
     with named(name):
-        allowed = [n for p in function.parameters[1:] for n in (p.name, p.alias) if n and n != "partition_by"]
+        allowed = [n for p in function.parameters[1:] for n in p.names if n != "partition_by"]
         for unknown in raw.keys() - allowed:
             raise SqlclustError(
                 f"has no parameter {unknown} for a whole frame.{suggestion(unknown, allowed)}"
@@ -74,7 +74,7 @@ def _run(
         names = named_columns(function, args, frame.columns)
         progress = Progress(plan(args))
         while progress.tally is not None:
-            _fill(name, progress.tally, frame.select(*("`" + n.replace("`", "``") + "`" for n in names)))
+            _fill(name, progress.tally, frame.select(*map(spark_name, names)))
             progress.advance()
 
     own = [(output.name, spark_type(output)) for output in function.columns]

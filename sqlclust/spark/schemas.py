@@ -19,6 +19,10 @@ _TYPES = {
 }
 
 
+def spark_name(column: str) -> str:
+    return "`" + column.replace("`", "``") + "`"
+
+
 def spark_type(output: Output) -> types.DataType:
     element = _TYPES[output.sql_type.removesuffix("[]")]
     return types.ArrayType(element) if output.sql_type.endswith("[]") else element

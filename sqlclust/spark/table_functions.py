@@ -20,7 +20,7 @@ from sqlclust.functions.declaration import Function, Output, Shape
 from sqlclust.functions.evaluate import evaluate
 from sqlclust.functions.kinds import SideTable
 from sqlclust.runtime.errors import SqlclustError, named, suggestion
-from sqlclust.spark.schemas import named_columns, schema_of, spark_type, task_job
+from sqlclust.spark.schemas import named_columns, schema_of, spark_name, spark_type, task_job
 
 
 def register(spark: SparkSession) -> list[str]:
@@ -81,13 +81,7 @@ def _analyse(
     if not positional or not positional[0].isTable:
         raise SqlclustError("the first argument must be TABLE(name) or TABLE(query).")
     source, first = positional[0].dataType, function.parameters[0].name
-    allowed = [
-        n
-        for p in function.parameters[1:]
-        if not isinstance(p.kind, SideTable)
-        for n in (p.name, p.alias)
-        if n
-    ]
+    allowed = [n for p in function.parameters[1:] if not isinstance(p.kind, SideTable) for n in p.names]
     if len(positional) > len(function.parameters):
         raise SqlclustError(f"takes at most {len(function.parameters)} arguments.")
     given = [*zip([p.name for p in function.parameters[1:]], positional[1:], strict=False), *by_name.items()]
@@ -104,7 +98,7 @@ def _analyse(
     rest = source.names if function.shape is Shape.PER_ROW else groups
     return _Analysis(
         schema_of([*own, *((name, source[name].dataType) for name in rest)]),
-        partitionBy=[PartitioningColumn("`" + name.replace("`", "``") + "`") for name in groups],
+        partitionBy=[PartitioningColumn(spark_name(name)) for name in groups],
         args=args,
         source=source,
     )

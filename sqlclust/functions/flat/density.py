@@ -8,14 +8,13 @@ from sqlclust.functions.common import POINT_OPTIONS
 from sqlclust.functions.declaration import Output, Parameter
 from sqlclust.functions.kinds import Choice, Integer, Number
 from sqlclust.functions.labelling import group_by_group, labelling
-from sqlclust.geometry.metric import SQEUCLIDEAN
 from sqlclust.runtime.arrays import Array
 
 
 def _dbscan(points: Points, args: Arguments) -> tuple[Array, ...]:
     from sqlclust.methods.flat.density import dbscan, side_by_side
 
-    eps = args.eps / points.unit / (points.unit if points.metric.kind == SQEUCLIDEAN else 1)
+    eps = points.in_coords(args.eps)
     if (coords := side_by_side(points.coords, points.offsets, points.metric, eps)) is None:
         return group_by_group(_dbscan)(points, args)
     return dbscan(coords, points.weights, points.metric, eps, args.min_points)

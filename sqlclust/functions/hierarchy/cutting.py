@@ -1,14 +1,12 @@
 """The ways to cut a tree, shared by every function that does."""
 
-from itertools import pairwise
-
 import numpy as np
 
 from sqlclust.functions.arguments import Arguments
 from sqlclust.functions.common import MAXCLUST
 from sqlclust.functions.declaration import Parameter
 from sqlclust.functions.kinds import Choice, Integer, Number
-from sqlclust.methods.hierarchy.tree import Tree
+from sqlclust.methods.hierarchy.tree import Tree, each_tree
 from sqlclust.runtime.arrays import Floats, Ints
 from sqlclust.runtime.errors import SqlclustError
 
@@ -52,9 +50,7 @@ def _cut_each_at_its_best(forest: Tree, weights: Floats, offsets: Ints, args: Ar
     from sqlclust.methods.quality.choosing import best_cut
 
     labels = np.empty(len(weights), np.int64)
-    for group, (first, last) in enumerate(pairwise(offsets)):
-        merges = slice(first - group, last - group - 1)
-        tree = Tree(forest.left[merges], forest.right[merges], forest.height[merges])
-        chosen = args.with_values(maxclust=best_cut(tree, weights[first:last], args.min_size))
-        labels[first:last] = cut(tree, weights[first:last], np.array([0, last - first]), chosen)
+    for tree, own in each_tree(forest, offsets):
+        chosen = args.with_values(maxclust=best_cut(tree, weights[own], args.min_size))
+        labels[own] = cut(tree, weights[own], np.array([0, own.stop - own.start]), chosen)
     return labels

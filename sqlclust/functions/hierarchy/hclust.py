@@ -21,8 +21,7 @@ from sqlclust.functions.declaration import Function, Output, Parameter, Result, 
 from sqlclust.functions.evaluate import GROUP_ROW
 from sqlclust.functions.hierarchy.cutting import CUT_OPTIONS, check_cut, cut
 from sqlclust.functions.kinds import Choice
-from sqlclust.geometry.metric import SQEUCLIDEAN
-from sqlclust.methods.hierarchy.tree import LINKAGES, Tree, joined
+from sqlclust.methods.hierarchy.tree import LINKAGES, Tree, joined, merge_groups
 from sqlclust.methods.segments import offsets_from, owners, ranges
 from sqlclust.runtime.arrays import Ints
 
@@ -63,8 +62,7 @@ def run_hclust(table: Table, args: Arguments) -> Result:
 def label_rows(points: Points, args: Arguments) -> Ints:
     # Cut in the units of the coordinates, where no height overflows or vanishes.
     if args.cutoff and args.criterion == "distance":
-        cutoff = args.cutoff / points.unit
-        args = args.with_values(cutoff=cutoff / points.unit if points.metric.kind == SQEUCLIDEAN else cutoff)
+        args = args.with_values(cutoff=points.in_coords(args.cutoff))
     points = replace(points, unit=1.0)
     needs_heights = args.maxclust == "auto" or args.criterion == "inconsistent"
     forest, offsets = forest_of(points, args.method, np.inf if needs_heights else args.cutoff or 0.0)
@@ -84,7 +82,7 @@ def run_linkage(table: Table, args: Arguments) -> Result:
 
     # The nodes are the leaves, the merges of equal rows, and the others. Each group numbers its own.
     repeats = np.repeat(group_of_point, np.bincount(point) - 1)
-    group = np.concatenate([group_of_point[point], repeats, owners(offsets - np.arange(len(offsets)))])
+    group = np.concatenate([group_of_point[point], repeats, merge_groups(offsets)])
     by_group, counts = np.argsort(group, kind="stable"), np.bincount(group)
     number = np.empty(len(group), np.int64)
     number[by_group] = ranges(1, counts)

@@ -18,7 +18,7 @@ from sqlclust.functions.hierarchy.hclust import check_linkage, forest_of
 from sqlclust.functions.judging.inputs import TOPIC
 from sqlclust.functions.judging.quality import SAMPLE, SCORES, scores_of
 from sqlclust.functions.kinds import Choice, Integer
-from sqlclust.methods.hierarchy.tree import LINKAGES, Tree
+from sqlclust.methods.hierarchy.tree import LINKAGES, each_tree
 from sqlclust.methods.segments import offsets_from, owners, ranges
 from sqlclust.runtime.arrays import Floats, Ints
 from sqlclust.runtime.errors import SqlclustError
@@ -79,13 +79,10 @@ def _score_cuts(points: Points, args: Arguments) -> dict[str, Floats]:
     forest, offsets = forest_of(points, args.method)
     result = _score_each_k(points, lambda k: (cut_forest(forest, points.weights, offsets, maxclust=k),), args)
     starts = offsets_from(_tries(points, args))
-    for group in range(len(offsets) - 1):
+    for start, (tree, own) in zip(starts[:-1], each_tree(forest, offsets), strict=True):
         checkpoint()
-        first, last = offsets[group : group + 2]
-        merges = slice(first - group, last - group - 1)
-        tree = Tree(forest.left[merges], forest.right[merges], forest.height[merges])
-        ratios = height_ratios(tree, points.weights[first:last])[: args.max_k - 1]
-        result["height_ratio"][starts[group] : starts[group] + len(ratios)] = ratios
+        ratios = height_ratios(tree, points.weights[own])[: args.max_k - 1]
+        result["height_ratio"][start : start + len(ratios)] = ratios
     return result
 
 

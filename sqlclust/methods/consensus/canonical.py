@@ -7,6 +7,7 @@ result only where the votes themselves are symmetric.
 import numpy as np
 
 from sqlclust.methods.consensus.votes import Votes
+from sqlclust.methods.segments import offsets_from
 from sqlclust.runtime.arrays import Array, Floats, Ints
 
 _ROUNDS = 2
@@ -18,7 +19,7 @@ def canonical(codes: Array, weights: Floats, column_weights: Floats) -> tuple[Vo
 
     Clusterings with more labels come first. The order of the rows is as good as random.
     """
-    offsets = np.append(0, np.cumsum(codes.max(axis=0) + 1))
+    offsets = offsets_from(codes.max(axis=0) + 1)
     members = np.where(codes < 0, codes, codes + offsets[:-1].astype(np.int32))
     is_small = len(codes) <= _SMALL_ROWS and offsets[-1] <= _SMALL_CLUSTERS
     given = Votes(members, offsets, weights, column_weights / column_weights.max(), is_small)
@@ -37,7 +38,7 @@ def canonical(codes: Array, weights: Floats, column_weights: Floats) -> tuple[Vo
     given.in_blocks(
         lambda block: number.take(members.take(rows[block], axis=0)[:, columns], out=renumbered[block])
     )
-    offsets = np.append(0, np.cumsum(np.diff(offsets)[columns]))
+    offsets = offsets_from(np.diff(offsets)[columns])
     return Votes(renumbered, offsets, weights[rows], given.column_weights[columns], is_small), rows, columns
 
 

@@ -21,7 +21,7 @@ from sqlclust.geometry.metric import (
 from sqlclust.geometry.nearest import Nearest
 from sqlclust.geometry.spanning import spanning_tree
 from sqlclust.methods.flat.cores import cores_by_scan, cores_by_tiles, cores_by_tree, points_needed
-from sqlclust.methods.hierarchy.build import SMALL_GROUP, build_tree
+from sqlclust.methods.hierarchy.build import SMALL_GROUP, STEPS_PER_MERGE, build_tree
 from sqlclust.methods.hierarchy.cut import cut_forest
 from sqlclust.methods.hierarchy.edges import tree_from_edges
 from sqlclust.methods.hierarchy.matrix import matrix_tree
@@ -34,7 +34,6 @@ from sqlclust.runtime.memory import require_memory
 _MOST_TREE_COLUMNS = 6
 _TREE_BEATS_A_SCAN = 32  # columns
 _LONGEST_LIST = 64
-_STEPS_PER_MERGE = 80
 # Ten weights of 0.1 make one point.
 TOLERANCE = 1 - 1e-12
 
@@ -88,7 +87,7 @@ def reachability_tree(
     if len(coords) <= SMALL_GROUP:
         matrix = np.maximum(cross_distances(coords, coords, keyed), np.maximum.outer(cores, cores))
         np.fill_diagonal(matrix, 0)
-        with small_job(_STEPS_PER_MERGE * len(coords)):
+        with small_job(STEPS_PER_MERGE * len(coords)):
             return matrix_tree(matrix, weights, SINGLE), cores
 
     from sqlclust.methods.hierarchy.wide.single import single_tree

@@ -85,9 +85,7 @@ def _keep_apart(is_few: Bools, coords: Floats, offsets: Ints, firsts: Ints, out:
 def _chances(k: int, seed: int, starts: int, relocate: bool) -> Chances:
     draws = 1 + (k - 1) * (2 + int(np.log(k)))
     require_memory(16 * starts * draws, f"{starts:,} starts of {k:,} centres", "Use fewer starts.")
-    generator, *generators = (
-        np.random.default_rng(s) for s in np.random.SeedSequence(seed).spawn(starts + 1)
-    )
+    generator, *generators = np.random.default_rng(seed).spawn(starts + 1)
     moves = generator.random((2, k if relocate and k > 1 else 0, _CANDIDATES_PER_MOVE))
     return Chances(np.array([own.random(draws) for own in generators]), *moves)
 

@@ -78,11 +78,9 @@ def reassign(coords: Floats, centres: Floats, drift: Floats, bounds: Bounds) -> 
 def _tally_on_threads(
     coords: Floats, weights: Floats, centres: Floats, labels: Ints, counted: Ints
 ) -> tuple[Floats, Floats]:
-    add = _tally_with_numpy if is_small_job() else _tally
-
     def tally_block(start: int, stop: int) -> Floats:
         sums, rows = np.zeros((2, len(centres), centres.shape[1] + 1)), slice(start, stop)
-        add(coords[rows], weights[rows], centres, labels[rows], counted[rows], sums)
+        _tally(coords[rows], weights[rows], centres, labels[rows], counted[rows], sums)
         return sums[0] - sums[1]
 
     block = max(1 << 17, 64 * len(centres))
@@ -250,6 +248,7 @@ def _tally_with_numpy(
     counted[:] = labels
 
 
+@interpreted_as(_tally_with_numpy)
 @kernel(_nrt=False)
 def _tally(
     coords: Floats, weights: Floats, centres: Floats, labels: Ints, counted: Ints, sums: Floats

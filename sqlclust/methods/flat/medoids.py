@@ -60,7 +60,8 @@ def _chooser(
     require_memory(8 * count**2, f"the distances of {count:,} distinct rows", instead)
     # FasterPAM starts from the first k and takes each swap that helps, which is slow on sorted points.
     order = np.arange(count) if count <= _CLASSIC_UP_TO else generator.permutation(count)
-    distances = cross_distances(coords[order], coords[order], metric)
+    ordered = coords[order]
+    distances = cross_distances(ordered, ordered, metric)
     if weights.min() < weights.max():
         distances *= weights[order]
     return lambda k: np.sort(order[_pam(distances.T, k)])

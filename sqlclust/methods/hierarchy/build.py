@@ -1,7 +1,6 @@
 """Building trees: choosing the path for each group of points."""
 
 from collections.abc import Callable
-from itertools import pairwise
 
 import numpy as np
 
@@ -10,6 +9,7 @@ from sqlclust.geometry.metric import SQEUCLIDEAN, Metric
 from sqlclust.methods.hierarchy.divisive import divisive_tree
 from sqlclust.methods.hierarchy.matrix import agglomerate, blank_tree, matrix_tree
 from sqlclust.methods.hierarchy.tree import CENTROID, DIVISIVE, MEDIAN, WARD, Tree
+from sqlclust.methods.segments import batches
 from sqlclust.runtime.arrays import Bools, Floats, Ints
 from sqlclust.runtime.jit import kernel, small_job
 from sqlclust.runtime.job import checkpoint, current_job
@@ -21,7 +21,7 @@ SMALL_GROUP = 2000
 _ONE_THREAD_GROUP = 100_000  # larger groups take turns, so that memory holds one at a time
 _ON_SQUARES = (WARD, CENTROID, MEDIAN)
 # What NumPy takes for each, in the steps of a small job.
-_STEPS_PER_MERGE, _STEPS_PER_SPLIT = 80, 350
+STEPS_PER_MERGE, _STEPS_PER_SPLIT = 80, 350
 _TERMS_PER_TASK = 1 << 22
 
 
@@ -82,7 +82,7 @@ def tree_from_distances(condensed: Floats, weights: Floats, method: int) -> Tree
         first = i * (2 * n - i - 1) // 2
         row = np.ldexp(condensed[first : first + n - i - 1], -exponent)
         matrix[i, i + 1 :] = matrix[i + 1 :, i] = row * row if method in _ON_SQUARES else row
-    with small_job(n * (_STEPS_PER_SPLIT if method == DIVISIVE else _STEPS_PER_MERGE)):
+    with small_job(n * (_STEPS_PER_SPLIT if method == DIVISIVE else STEPS_PER_MERGE)):
         tree = divisive_tree(matrix, weights) if method == DIVISIVE else matrix_tree(matrix, weights, method)
     return tree._replace(height=np.ldexp(tree.height, exponent))
 
@@ -115,13 +115,11 @@ def _build_small_groups(
     sizes = np.diff(offsets)[groups]
     columns = coords.shape[1]
     metric = _matrix_metric(metric, method)
-    task = np.cumsum(sizes * sizes * (columns + 8)) // _TERMS_PER_TASK
-    edges = [*np.flatnonzero(np.diff(task, prepend=-1)), len(groups)]
+    tasks = batches(sizes * sizes * (columns + 8), _TERMS_PER_TASK)
     arguments = (coords, weights.copy(), offsets, metric, method, forest, current_job().stop)
-    steps = _STEPS_PER_MERGE * sizes.sum() + 10 * columns * len(groups)
+    steps = STEPS_PER_MERGE * sizes.sum() + 10 * columns * len(groups)
     with small_job(steps + interpreted_steps(float(sizes @ (sizes + 64)) / 2, columns, metric)):
-        batches = [groups[start:stop] for start, stop in pairwise(edges)]
-        map_parallel(lambda batch: _merge_groups(batch, *arguments), batches, "merging")
+        map_parallel(lambda task: _merge_groups(groups[task], *arguments), tasks, "merging")
     checkpoint()
 
 

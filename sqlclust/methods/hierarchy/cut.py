@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sqlclust.methods.hierarchy.tree import Tree, joined
+from sqlclust.methods.hierarchy.tree import Tree, joined, merge_groups
 from sqlclust.runtime.arrays import Bools, Floats, Ints
 from sqlclust.runtime.jit import kernel, small_job
 from sqlclust.runtime.job import checkpoint
@@ -52,7 +52,7 @@ def inconsistency(forest: Tree, weights: Floats, offsets: Ints, depth: int) -> F
     A point of weight w counts as the chain of w - 1 merges at height 0 that its rows would make.
     """
     points, sizes = len(weights), np.diff(offsets)
-    group = np.repeat(np.arange(len(sizes)), sizes - 1)
+    group = merge_groups(offsets)
     children = joined(forest, offsets)[:2]
     # In each group's own unit, so that squares stay in range.
     top = np.zeros(len(sizes))
